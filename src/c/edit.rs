@@ -1,0 +1,50 @@
+//! The one kind of change that every proposer yields.
+
+use std::ops::Range;
+
+use super::source::Source;
+
+/// Puts `text` in the place of some bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Edit {
+    pub span: Range<usize>,
+    pub text: Vec<u8>,
+}
+
+impl Edit {
+    /// Replaces tokens, or inserts before the next one if there are none.
+    pub fn replace(source: &Source, tokens: Range<usize>, text: impl Into<Vec<u8>>) -> Self {
+        Self { span: source.span_of(tokens), text: text.into() }
+    }
+
+    pub fn append(source: &Source, token: usize, text: impl Into<Vec<u8>>) -> Self {
+        let end = source.span(token).end;
+        Self { span: end..end, text: text.into() }
+    }
+
+    /// Exchanges two runs of tokens, `first` before `second`, and keeps what lies between.
+    pub fn swap(source: &Source, first: Range<usize>, second: Range<usize>) -> Self {
+        let (first, second) = (source.span_of(first), source.span_of(second));
+        let parts = [second.clone(), first.end..second.start, first.clone()].map(|span| &source.bytes[span]);
+        Self { span: first.start..second.end, text: parts.concat() }
+    }
+
+    /// Puts text before and after some tokens.
+    pub fn wrap(source: &Source, tokens: Range<usize>, before: &str, after: &str) -> Self {
+        let span = source.span_of(tokens);
+        Self { text: [before.as_bytes(), &source.bytes[span.clone()], after.as_bytes()].concat(), span }
+    }
+
+    /// `bytes[within]` with the edits made. They must lie inside it, in order, and not overlap.
+    pub fn apply<'a>(bytes: &[u8], within: Range<usize>, edits: impl IntoIterator<Item = &'a Edit>) -> Vec<u8> {
+        let mut result = Vec::with_capacity(within.len() + 16);
+        let mut done = within.start;
+        for edit in edits {
+            result.extend_from_slice(&bytes[done..edit.span.start]);
+            result.extend_from_slice(&edit.text);
+            done = edit.span.end;
+        }
+        result.extend_from_slice(&bytes[done..within.end]);
+        result
+    }
+}

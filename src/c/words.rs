@@ -1,0 +1,58 @@
+//! The fixed words of C, and the parts that names are made of.
+
+#[rustfmt::skip]
+pub const KEYWORDS: &[&str] = &[
+    "break", "case", "char", "const", "continue", "default", "do", "double", "else", "enum", "extern", "float", "for",
+    "goto", "if", "inline", "int", "long", "register", "restrict", "return", "short", "signed", "sizeof", "static",
+    "struct", "switch", "typedef", "union", "unsigned", "void", "volatile", "while", "bool", "_Bool", "auto",
+    "typeof", "__attribute__", "constexpr",
+];
+
+/// Longest first, so that the first match is the token.
+#[rustfmt::skip]
+pub const PUNCTUATORS: &[&str] = &[
+    "<<=", ">>=", "...", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/=", "%=",
+    "&=", "|=", "^=", "##", "::", "(", ")", "[", "]", "{", "}", ",", ";", ".", "&", "*", "+", "-", "~", "!", "/", "%",
+    "<", ">", "^", "|", "?", ":", "=", "#",
+];
+
+/// The last entry stands for every directive that is not listed.
+#[rustfmt::skip]
+pub const DIRECTIVES: &[&str] = &[
+    "#define", "#include", "#if", "#ifdef", "#ifndef", "#elif", "#else", "#endif", "#undef", "#pragma",
+];
+
+/// Whether a name is spelled like a constant or a macro.
+pub fn is_upper(name: &str) -> bool {
+    name.bytes().any(|b| b.is_ascii_uppercase()) && !name.bytes().any(|b| b.is_ascii_lowercase())
+}
+
+/// The words of a name: `rxBuf2_len` gives `rx`, `Buf`, `2` and `len`.
+pub fn pieces(name: &str) -> impl Iterator<Item = &str> {
+    let bytes = name.as_bytes();
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(u8::is_ascii_alphanumeric)?;
+        end = start + 1;
+        while let Some(next) = bytes.get(end) {
+            let last = bytes[end - 1];
+            let joins = next.is_ascii_alphanumeric()
+                && next.is_ascii_digit() == last.is_ascii_digit()
+                && !(last.is_ascii_lowercase() && next.is_ascii_uppercase());
+            if !joins {
+                break;
+            }
+            end += 1;
+        }
+        Some(&name[start..end])
+    })
+}
+
+/// What is left of two names without their common start and end: `src_x` and `src_y` give `x` and `y`.
+pub fn difference<'a>(a: &'a str, b: &'a str) -> (&'a [u8], &'a [u8]) {
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    let start = a.iter().zip(b).take_while(|(x, y)| x == y).count();
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = a.iter().rev().zip(b.iter().rev()).take_while(|(x, y)| x == y).count();
+    (&a[..a.len() - end], &b[..b.len() - end])
+}

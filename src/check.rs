@@ -1,0 +1,260 @@
+//! From a selection of code to a report. The hook, the review and the replay all come through here.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, anyhow};
+use bstr::{BStr, BString, ByteSlice};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::c::{self, FILE_LIMIT, Foreign, Source};
+use crate::change::{Difference, Lines, new_lines};
+use crate::config::Config;
+use crate::detect::Detector;
+use crate::finding::{Finding, Flagged, Report, SkipReason};
+use crate::git::{Comparison, FileChange, Repository, Revision};
+use crate::model::Model;
+
+/// Up to this many files stay in memory between finding their new lines and checking them.
+const KEPT_FILES: usize = 32;
+
+type Loader<'a> = Box<dyn Fn() -> Result<Model> + Sync + 'a>;
+
+pub struct Checker<'a> {
+    pub config: &'a Config,
+    loader: Loader<'a>,
+    model: OnceLock<Result<Model>>,
+    /// The commit that decides what counts as generated, when the change itself must not.
+    pub trusted: Option<&'a str>,
+}
+
+enum Outcome {
+    Skipped(BString, SkipReason),
+    Clean,
+    Flagged(Flagged),
+}
+
+/// A changed file with the lines to report on.
+pub struct Changed {
+    pub file: FileChange,
+    pub lines: Lines,
+    /// Kept only for a change of few files.
+    pub bytes: Option<Vec<u8>>,
+}
+
+impl<'a> Checker<'a> {
+    /// The model is not loaded until there is C to read.
+    pub fn new(config: &'a Config, loader: impl Fn() -> Result<Model> + Sync + 'a) -> Self {
+        Self { config, loader: Box::new(loader), model: OnceLock::new(), trusted: None }
+    }
+
+    pub fn detector(&self) -> Result<Detector<'_>> {
+        let model = self.model.get_or_init(&self.loader).as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        Detector::new(model, &self.config.policy)
+    }
+
+    /// Checks whole files. Each has the path to report and the path to read.
+    pub fn files(&self, repository: Option<&Repository>, files: &[(BString, PathBuf)]) -> Result<Report> {
+        let inside: Vec<&BStr> =
+            files.iter().map(|(name, _)| name.as_ref()).filter(|name: &&BStr| is_inside(name)).collect();
+        let generated = repository
+            .map(|repository| repository.generated(Revision::WorkTree, &inside))
+            .transpose()?
+            .unwrap_or_default();
+        let check = |(name, path): &(BString, PathBuf)| -> Result<Outcome> {
+            let too_large =
+                || path.metadata().is_ok_and(|facts| facts.len() > FILE_LIMIT).then_some(SkipReason::TooLarge);
+            if let Some(reason) = self.reason_to_skip(name.as_ref(), &generated).or_else(too_large) {
+                return Ok(Outcome::Skipped(name.clone(), reason));
+            }
+            let bytes = crate::files::read_up_to(path, FILE_LIMIT).with_context(|| format!("cannot read {name}"))?;
+            self.judge(name.as_ref(), bytes, None, &Lines::all(), || Ok(None))
+        };
+        Ok(report(files.par_iter().with_max_len(1).map(check).collect::<Result<_>>()?))
+    }
+
+    /// Checks the lines that are new against every parent, in the files that `wanted` accepts.
+    pub fn change(
+        &self,
+        repository: &Repository,
+        parents: &[(Comparison, Vec<FileChange>)],
+        wanted: impl Fn(&BStr) -> bool,
+    ) -> Result<Report> {
+        let (comparison, files) = &parents[0];
+        let paths: Vec<&BStr> = files
+            .iter()
+            .filter(|file| file.new.is_some())
+            .map(|file| file.path.as_ref())
+            .filter(|path: &&BStr| wanted(path))
+            .collect();
+        if paths.is_empty() {
+            return Ok(Report::default());
+        }
+        let revision = self.trusted.or(comparison.new.as_deref()).map_or(Revision::Index, Revision::Commit);
+        let (generated, changed) = std::thread::scope(|scope| {
+            let generated = scope.spawn(|| repository.generated(revision, &paths));
+            let changed = new_against_all(repository, parents.iter().map(|(_, files)| &files[..]));
+            (generated.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), changed)
+        });
+        let (generated, mut changed) = (generated?, changed?);
+        changed.retain(|changed| wanted(changed.file.path.as_ref()));
+
+        let check = |Changed { file, lines, bytes }: Changed| -> Result<Outcome> {
+            let read = |blob: &Option<String>| blob.as_ref().map_or(Ok(None), |blob| repository.read(blob, FILE_LIMIT));
+            if let Some(reason) = self.reason_to_skip(file.path.as_ref(), &generated) {
+                return Ok(Outcome::Skipped(file.path, reason));
+            }
+            match bytes.map_or_else(|| read(&file.new), |bytes| Ok(Some(bytes)))? {
+                Some(bytes) => {
+                    self.judge(file.path.as_ref(), bytes, Some(file.mode.clone()), &lines, || read(&file.old))
+                }
+                None => Ok(Outcome::Skipped(file.path, SkipReason::TooLarge)),
+            }
+        };
+        let mut report = report(changed.into_par_iter().with_max_len(1).map(check).collect::<Result<_>>()?);
+        drop_copied(repository, &parents[0], &mut report)?;
+        Ok(report)
+    }
+
+    /// Checks some lines of one text.
+    pub fn text(&self, path: &BStr, bytes: Vec<u8>, lines: &Lines) -> Result<Option<Flagged>> {
+        if self.config.excludes(path) {
+            return Ok(None);
+        }
+        Ok(report(vec![self.judge(path, bytes, None, lines, || Ok(None))?]).files.pop())
+    }
+
+    fn reason_to_skip(&self, path: &BStr, generated: &FxHashSet<BString>) -> Option<SkipReason> {
+        if self.config.excludes(path) {
+            Some(SkipReason::Excluded)
+        } else {
+            generated.contains(path).then_some(SkipReason::Generated)
+        }
+    }
+
+    fn judge(
+        &self,
+        path: &BStr,
+        bytes: Vec<u8>,
+        mode: Option<String>,
+        lines: &Lines,
+        old: impl Fn() -> Result<Option<Vec<u8>>>,
+    ) -> Result<Outcome> {
+        if is_wide(&bytes) {
+            return Ok(Outcome::Skipped(path.into(), SkipReason::WideEncoding));
+        }
+        if lines.is_empty() {
+            return Ok(Outcome::Clean);
+        }
+        let source = Source::new(&bytes);
+        if let Some(foreign) = c::foreign(&source)
+            && (self.trusted.is_none() || old()?.is_none_or(|old| c::foreign(&Source::new(&old)).is_some()))
+        {
+            let reason = if foreign == Foreign::Generated { SkipReason::Generated } else { SkipReason::CPlusPlus };
+            return Ok(Outcome::Skipped(path.into(), reason));
+        }
+        let detector = self.detector()?;
+        let mut findings = detector.findings(path, &source, lines);
+        // A finding beside a cut is the change's doing only if it was not there before.
+        let is_new = |finding: &Finding| lines.contains(finding.line);
+        if !findings.iter().all(is_new) {
+            let old = old()?.unwrap_or_default();
+            let before =
+                detector.findings(path, &Source::new(&old), &Lines { new: Vec::new(), cuts: Lines::all().new });
+            findings
+                .retain(|finding| is_new(finding) || before.iter().all(|old| old.fingerprint != finding.fingerprint));
+        }
+        Ok(if findings.is_empty() {
+            Outcome::Clean
+        } else {
+            Outcome::Flagged(Flagged::new(path.into(), bytes, mode, findings))
+        })
+    }
+}
+
+/// Whether a reported path starts from the top of the repository and stays under it.
+pub fn is_inside(path: &BStr) -> bool {
+    !path.starts_with(b"../") && !path.to_path_lossy().has_root()
+}
+
+/// UTF-16 and UTF-32, in which every other byte of C is a NUL.
+fn is_wide(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(512)];
+    start.len() > 4 && memchr::memchr_iter(0, start).count() * 4 > start.len()
+}
+
+fn report(outcomes: Vec<Outcome>) -> Report {
+    let mut report = Report::default();
+    for outcome in outcomes {
+        report.checked += usize::from(!matches!(outcome, Outcome::Skipped(..)));
+        match outcome {
+            Outcome::Skipped(path, reason) => report.skipped.push((path, reason)),
+            Outcome::Flagged(file) => report.files.push(file),
+            Outcome::Clean => {}
+        }
+    }
+    report
+}
+
+/// The files that a change leaves in place, with their new lines.
+pub fn changed_lines(repository: &Repository, files: &[FileChange]) -> Result<Vec<Changed>> {
+    let compare = |file: &FileChange| -> Result<_> {
+        let read = |blob: &Option<String>| {
+            blob.as_ref().map_or(Ok(Some(Vec::new())), |blob| repository.read(blob, FILE_LIMIT))
+        };
+        let (old, new) = rayon::join(|| read(&file.old), || read(&file.new));
+        let context = || format!("cannot read {}", file.path);
+        let (old, new) = (old.with_context(context)?.unwrap_or_default(), new.with_context(context)?);
+        let difference = new.as_ref().map_or_else(Difference::default, |new| Difference::between(&old, new));
+        Ok((difference, new.filter(|_| files.len() <= KEPT_FILES)))
+    };
+    let compared: Vec<_> = files.par_iter().map(compare).collect::<Result<_>>()?;
+    let lines = new_lines(&compared.iter().map(|(difference, _)| difference).collect::<Vec<_>>());
+    let all = files.iter().zip(lines).zip(compared).map(|((file, lines), (_, bytes))| Changed {
+        file: file.clone(),
+        lines,
+        bytes,
+    });
+    Ok(all.filter(|changed| changed.file.new.is_some()).collect())
+}
+
+fn new_against_all<'a>(
+    repository: &Repository,
+    mut parents: impl Iterator<Item = &'a [FileChange]>,
+) -> Result<Vec<Changed>> {
+    let mut changed = changed_lines(repository, parents.next().unwrap_or_default())?;
+    for files in parents {
+        let other: FxHashMap<_, _> =
+            changed_lines(repository, files)?.into_iter().map(|c| (c.file.path, c.lines)).collect();
+        changed.retain_mut(|this| {
+            other.get(&this.file.path).map(|lines| this.lines = this.lines.intersection(lines)).is_some()
+        });
+    }
+    Ok(changed)
+}
+
+/// Drops what an added file took over from a file that it is a copy of. Looking for that file reads the whole tree,
+/// so it waits until there is a finding to drop.
+fn drop_copied(
+    repository: &Repository,
+    (comparison, files): &(Comparison, Vec<FileChange>),
+    report: &mut Report,
+) -> Result<()> {
+    let added: FxHashSet<_> = files.iter().filter(|file| file.old.is_none()).map(|file| &file.path).collect();
+    if !report.files.iter().any(|file| added.contains(&file.path)) {
+        return Ok(());
+    }
+    for copy in repository
+        .changes(comparison, true)?
+        .into_iter()
+        .filter(|file| file.old.is_some() && added.contains(&file.path))
+    {
+        if let Some(flagged) = report.files.iter_mut().find(|flagged| flagged.path == copy.path) {
+            for Changed { lines, .. } in changed_lines(repository, &[copy])? {
+                flagged.findings.retain(|finding| lines.contains(finding.line));
+            }
+        }
+    }
+    Ok(())
+}

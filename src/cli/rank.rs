@@ -1,0 +1,78 @@
+//! `bothways rank`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::options::{HistoryOptions, ProjectOptions};
+use crate::files::write_whole;
+use crate::learn::examples::Group;
+use crate::learn::progress;
+use crate::learn::projects::Project;
+use crate::learn::rank::{Targets, train};
+use crate::model::Model;
+
+#[derive(clap::Args)]
+pub struct Rank {
+    #[command(flatten)]
+    projects: ProjectOptions,
+    /// A repository to set the thresholds on
+    #[arg(long, value_name = "PROJECT")]
+    validate: Vec<PathBuf>,
+    #[command(flatten)]
+    history: HistoryOptions,
+    /// The model whose BiLSTM to keep [default: the built-in one]
+    #[arg(long, value_name = "PATH")]
+    model: Option<PathBuf>,
+    /// Where to write the model with its new ranker
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Ordinary commits from each training project
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    commits: usize,
+    /// Ordinary commits from each validation project
+    #[arg(long, value_name = "N", default_value_t = 600)]
+    validation_commits: usize,
+    /// Slips to plant in each project
+    #[arg(long, value_name = "N", default_value_t = 40)]
+    planted: usize,
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    trees: usize,
+    /// The percentage of the validation commits to alarm
+    #[arg(long, value_name = "PERCENT", default_value_t = 2.0)]
+    alarmed: f64,
+    /// The percentage of the validation commits to block
+    #[arg(long, value_name = "PERCENT", default_value_t = 0.2)]
+    blocked: f64,
+}
+
+impl Rank {
+    pub fn run(self) -> Result<()> {
+        let model = self.model.as_deref().map_or_else(Model::built_in, Model::load)?;
+        let validation = self.projects.with(&self.validate, "validate")?;
+        ensure!(
+            !validation.is_empty(),
+            "thresholds need a project that training does not see; name one with --validate"
+        );
+        let training = self.gather(&model, &self.projects.chosen("train")?, self.commits, true)?;
+        let validation = self.gather(&model, &validation, self.validation_commits, false)?;
+        let (trees, seed) = (self.trees, self.history.seed);
+        let targets =
+            Targets { trees, planted_weight: 0.2, alarmed: self.alarmed / 100.0, blocked: self.blocked / 100.0, seed };
+        let ranker = train(&training, &validation, &targets)?;
+        write_whole(&self.out, &Model { ranker, ..model }.to_bytes()?)
+    }
+
+    fn gather(&self, model: &Model, projects: &[Project], commits: usize, for_training: bool) -> Result<Vec<Group>> {
+        let mut groups = Vec::new();
+        for sample in progress("gathering evidence", projects.len())
+            .wrap_iter(self.history.sample(projects, commits, self.planted)?.into_iter())
+        {
+            let name = &sample.project.name;
+            groups.extend(
+                sample.gather(model, for_training, self.history.seed).with_context(|| format!("cannot read {name}"))?,
+            );
+        }
+        Ok(groups)
+    }
+}

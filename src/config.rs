@@ -1,0 +1,128 @@
+//! `.bothways.yml` and `.bothways-ignore`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use bstr::{BStr, ByteSlice};
+use globset::{GlobBuilder, GlobSet};
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
+
+use crate::detect::{Policy, Setting, kind_names};
+use crate::finding::Level;
+
+pub const FILE: &str = ".bothways.yml";
+pub const IGNORE_FILE: &str = ".bothways-ignore";
+pub const SIZE_LIMIT: u64 = 4 << 20;
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    #[default]
+    Block,
+    Comment,
+    Never,
+}
+
+impl FailOn {
+    pub fn includes(self, level: Level) -> bool {
+        matches!((self, level), (Self::Comment, _) | (Self::Block, Level::Block))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Document {
+    exclude: Option<Vec<String>>,
+    fail_on: FailOn,
+    levels: Option<Levels>,
+    kinds: Option<BTreeMap<String, Setting>>,
+    model: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Levels {
+    comment: Option<f32>,
+    block: Option<f32>,
+}
+
+#[derive(Default)]
+pub struct Config {
+    excludes: GlobSet,
+    pub fail_on: FailOn,
+    /// From the top of the repository.
+    pub model: Option<String>,
+    pub policy: Policy,
+}
+
+impl Config {
+    /// Reads the files at `top`, or the config at `named`, which must then exist.
+    pub fn load(top: &Path, named: Option<&Path>) -> Result<Self> {
+        let read = |path: &Path, required: bool| {
+            let exists = required || path.symlink_metadata().is_ok();
+            exists
+                .then(|| crate::files::read_up_to(path, SIZE_LIMIT))
+                .transpose()
+                .with_context(|| format!("cannot read {}", path.display()))
+        };
+        let text = read(named.unwrap_or(&top.join(FILE)), named.is_some())?;
+        let name = named.map_or(FILE.into(), Path::to_string_lossy);
+        Self::parse(&name, text.as_deref(), read(&top.join(IGNORE_FILE), false)?.as_deref())
+    }
+
+    pub fn parse(name: &str, text: Option<&[u8]>, ignored: Option<&[u8]>) -> Result<Self> {
+        let mut config =
+            Self::from_yaml(&decode(text.unwrap_or_default())).with_context(|| format!("{name} is not valid"))?;
+        config.policy.ignored = fingerprints(ignored.unwrap_or_default());
+        Ok(config)
+    }
+
+    fn from_yaml(text: &str) -> Result<Self> {
+        let Document { exclude, fail_on, levels, kinds, model } =
+            serde_yaml::from_str::<Option<_>>(text)?.unwrap_or_default();
+        let (kinds, Levels { comment, block }) = (kinds.unwrap_or_default(), levels.unwrap_or_default());
+        if let Some(unknown) = kinds.keys().find(|kind| !kind_names().any(|known| known == *kind)) {
+            bail!("unknown kind `{unknown}`, expected one of {}", kind_names().collect::<Vec<_>>().join(", "));
+        }
+        ensure!(
+            [comment, block].iter().flatten().all(|c| (0.0..=1.0).contains(c)),
+            "levels are confidences from 0 to 1"
+        );
+        let mut excludes = GlobSet::builder();
+        for pattern in exclude.unwrap_or_default() {
+            // As in .gitignore, a pattern with no slash inside matches at any depth, and a folder covers its files.
+            ensure!(!pattern.starts_with('!'), "exclude: `{pattern}`: a pattern cannot be negated");
+            let trimmed = pattern.trim_end_matches('/');
+            let rooted = if trimmed.contains('/') {
+                trimmed.trim_start_matches("./").trim_start_matches('/').into()
+            } else {
+                format!("**/{trimmed}")
+            };
+            for glob in [format!("{rooted}/**"), rooted] {
+                excludes.add(GlobBuilder::new(&glob).literal_separator(true).build().context("exclude")?);
+            }
+        }
+        Ok(Self {
+            excludes: excludes.build()?,
+            fail_on,
+            model,
+            policy: Policy { kinds, comment, block, ..Policy::default() },
+        })
+    }
+
+    pub fn excludes(&self, path: &BStr) -> bool {
+        self.excludes.is_match(path.to_path_lossy())
+    }
+}
+
+/// Text in the encoding that its byte order mark names, or else UTF-8.
+pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// The first word of each line. The rest, like a line that starts with `#`, is a note.
+pub fn fingerprints(file: &[u8]) -> FxHashSet<String> {
+    decode(file).lines().filter_map(|line| line.split_whitespace().next()).map(str::to_ascii_lowercase).collect()
+}

@@ -1,0 +1,58 @@
+//! The kinds of finding, as users name them in the config.
+
+macro_rules! kinds {
+    ($($variant:ident $name:literal $cwe:expr, $description:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Kind {
+            $($variant),*
+        }
+
+        /// Each kind's name, weakness and description, in the order of [`Kind`].
+        const ALL: &[(&str, Option<u32>, &str)] = &[$(($name, $cwe, $description)),*];
+    };
+}
+
+kinds! {
+    WrongVariable "wrong-variable" None, "Another variable fits far better";
+    WrongField "wrong-field" None, "Another field fits far better";
+    WrongCall "wrong-call" None, "Another function fits far better";
+    WrongConstant "wrong-constant" None, "Another constant fits far better";
+    WrongLiteral "wrong-literal" None, "Another number or character fits far better";
+    WrongOperator "wrong-operator" None, "Another operator fits far better";
+    UnaryOperator "unary-operator" None, "A `!`, `*`, `&`, `-` or `~` is missing or extra";
+    OffByOne "off-by-one" Some(193), "A bound, index or size is off by one";
+    SwappedArguments "swapped-arguments" Some(683), "Two arguments are in the wrong order";
+    LogicalForBitwise "logical-for-bitwise" Some(480), "`&&`, `||` or `!` is used on flags";
+    AssignmentInCondition "assignment-in-condition" Some(481), "A condition assigns instead of comparing";
+    NoEffect "no-effect" Some(482), "A statement compares instead of assigning";
+    Precedence "precedence" Some(783), "A parenthesis is missing or misplaced";
+    ConstantCondition "constant-condition" Some(570), "A condition is always true or always false";
+    WrongVariableChecked "wrong-variable-checked" Some(252), "A test looks at another variable than the one just set";
+    NullDereference "null-dereference" Some(476), "A pointer is used where it is null";
+    MissingDereference "missing-dereference" Some(1025), "A pointer stands in for what it points to";
+    RepeatedOperand "repeated-operand" None, "The same operand, test or branch stands twice";
+    AssignedTwice "assigned-twice" Some(563), "The same place is set twice running";
+    DoubleRelease "double-release" Some(415), "Something is released twice";
+    WrongSize "wrong-size" Some(467), "`sizeof` measures the wrong thing";
+    WrongLoop "wrong-loop" Some(835), "A loop starts, tests and steps different things";
+    MisleadingLayout "misleading-layout" Some(483), "A statement looks as if it were inside an `if` or a loop";
+    FormatMismatch "format-mismatch" Some(686), "A format disagrees with its arguments";
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ALL[self as usize].0
+    }
+
+    pub fn cwe(self) -> Option<u32> {
+        ALL[self as usize].1
+    }
+}
+
+pub fn kind_names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|kind| kind.0)
+}
+
+pub fn describe_kind(name: &str) -> &'static str {
+    ALL.iter().find(|kind| kind.0 == name).map_or("", |kind| kind.2)
+}

@@ -1,0 +1,203 @@
+//! From lines of C to findings: proposers, a validity check, evidence and one ranker.
+
+mod candidates;
+mod contradictions;
+mod control;
+mod evidence;
+mod kinds;
+mod proposals;
+mod reason;
+mod silence;
+mod usage;
+mod validity;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use bstr::{BStr, ByteSlice};
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
+
+pub use candidates::{Candidate, gather};
+pub use contradictions::Certainty;
+pub use evidence::{Evidence, FEATURES, are_opposites};
+pub use kinds::{Kind, describe_kind, kind_names};
+pub use silence::FINGERPRINT_LENGTH;
+pub use validity::{can_replace, is_editable, is_removable, is_value};
+
+use crate::c::{Source, Tokens};
+use crate::change::Lines;
+use crate::finding::{Finding, Level};
+use crate::model::{Forest, Model, Text, Thresholds, Window};
+
+/// How far under the threshold a quiet finding may score.
+const QUIET_RANGE: f32 = 3.0;
+
+/// What a project has decided about findings.
+#[derive(Default)]
+pub struct Policy {
+    pub kinds: BTreeMap<String, Setting>,
+    /// The confidences to comment and to block from, in the place of the model's own.
+    pub comment: Option<f32>,
+    pub block: Option<f32>,
+    pub ignored: FxHashSet<String>,
+    /// Whether to keep what falls a little short of a comment.
+    pub keep_quiet: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Setting {
+    Off,
+    Comment,
+    Block,
+}
+
+pub struct Detector<'a> {
+    model: &'a Model,
+    policy: &'a Policy,
+    forest: Cow<'a, Forest>,
+}
+
+impl<'a> Detector<'a> {
+    pub fn new(model: &'a Model, policy: &'a Policy) -> Result<Self> {
+        let mut forest = Cow::Borrowed(&model.ranker.forest);
+        // A model names the evidence that it was trained on, so it still works when more has been added.
+        if model.ranker.features != FEATURES && !forest.nodes.is_empty() {
+            for node in forest.to_mut().nodes.to_mut().iter_mut().filter(|node| node.right != 0) {
+                let name = &model.ranker.features[usize::from(node.feature)];
+                let index = FEATURES.iter().position(|known| known == name);
+                node.feature =
+                    index.with_context(|| format!("the model needs a newer bothways, which knows `{name}`"))? as u16;
+            }
+        }
+        Ok(Self { model, policy, forest })
+    }
+
+    /// The findings on some lines, in the order of their edits, which do not overlap.
+    pub fn findings(&self, path: &BStr, source: &Source, lines: &Lines) -> Vec<Finding> {
+        let mut runs: Vec<Tokens> = lines.new.iter().map(|run| source.tokens_on(run.clone())).collect();
+        // Taking a line away can leave its neighbours in contradiction.
+        let is_beside_cut = |at: usize| !lines.contains(source.line(at)) && lines.is_beside_cut(source.line(at));
+        let mut windows: Vec<_> =
+            lines.cuts.iter().flat_map(|cut| Window::covering(source, source.tokens_on(cut.clone()))).collect();
+        windows.dedup();
+        let suspicions = windows.iter().flat_map(|window| candidates::suspicions(source, window));
+        let beside: Vec<_> = suspicions
+            .filter(|found| found.certainty > Certainty::Hint && is_beside_cut(found.at.start))
+            .map(|found| found.at.start)
+            .collect();
+        runs.extend(beside.iter().map(|&at| source.tokens_on(source.line(at)..source.line(at) + 1)));
+        runs.sort_by_key(|run| run.start);
+
+        let text = Text::new(source, &self.model.vocabulary);
+        let mut found = gather(self.model, &text, &runs, |candidates| self.rank(&text, candidates));
+        found.retain(|(at, finding)| lines.contains(finding.line) || finding.is_contradiction && beside.contains(at));
+        let mut findings = apart(found);
+        silence::mark(path, source, &self.policy.ignored, &mut findings);
+        findings.into_iter().map(|(_, finding)| finding).collect()
+    }
+
+    /// Keeps the best repair of each contradiction, and whatever scores high enough.
+    fn rank(&self, text: &Text, candidates: Vec<Candidate>) -> Vec<(usize, Finding)> {
+        let finding = |candidate: Candidate| {
+            self.finding(text, score(&self.forest, &self.model.ranker.thresholds, &candidate.evidence), candidate)
+        };
+        best_repairs(candidates).into_iter().filter_map(finding).collect()
+    }
+
+    fn finding(&self, text: &Text, score: f32, candidate: Candidate) -> Option<(usize, Finding)> {
+        let (source, thresholds) = (text.source, self.model.ranker.thresholds);
+        let confidence = 1.0 / (1.0 + (-(thresholds.slope * score + thresholds.intercept)).exp());
+        let reaches = |own: Option<f32>, default: f32| own.map_or(score >= default, |own| confidence >= own);
+        let level =
+            match (reaches(self.policy.block, thresholds.block), reaches(self.policy.comment, thresholds.comment)) {
+                (true, _) => Level::Block,
+                (_, true) => Level::Comment,
+                _ if self.policy.keep_quiet && score >= thresholds.comment - QUIET_RANGE => Level::Quiet,
+                _ => return None,
+            };
+        let kind = candidate.suspicion.as_ref().map_or(candidate.proposal.kind, |suspicion| suspicion.kind);
+        let level = match self.policy.kinds.get(kind.name()) {
+            Some(Setting::Off) => return None,
+            _ if level == Level::Quiet => level,
+            Some(Setting::Comment) => Level::Comment,
+            Some(Setting::Block) => Level::Block,
+            None => level,
+        };
+        let place = candidate.place();
+        let (line, span) = (source.line(place.start), source.span_of(place.clone()));
+        let before = &source.bytes[source.line_span(line).start..span.start];
+        let finding = Finding {
+            line,
+            column: before.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(before).chars().count() + 1,
+            span,
+            level,
+            kind: kind.name(),
+            cwe: kind.cwe(),
+            is_contradiction: candidate
+                .suspicion
+                .as_ref()
+                .is_some_and(|suspicion| suspicion.certainty > Certainty::Hint),
+            message: candidate.suspicion.map_or_else(
+                || reason::explain(&evidence::Facts::gather(text, &candidate.proposal)),
+                |suspicion| suspicion.reason,
+            ),
+            score,
+            confidence,
+            fingerprint: String::new(),
+            edit: candidate.proposal.edit,
+            silenced: None,
+        };
+        Some((place.start, finding))
+    }
+}
+
+/// The ranker's score. A contradiction reaches the level of its certainty whatever the trees make of it.
+pub fn score(forest: &Forest, thresholds: &Thresholds, evidence: &Evidence) -> f32 {
+    let floor = match evidence.certainty as usize {
+        rank if rank > Certainty::Certain as usize => thresholds.block,
+        rank if rank > Certainty::Likely as usize => thresholds.comment,
+        _ => f32::MIN,
+    };
+    forest.score(evidence.values()).max(floor)
+}
+
+/// Leaves one repair for each contradiction: the BiLSTM's favourite if it likes that, else the contradiction's own.
+pub fn best_repairs(candidates: Vec<Candidate>) -> Vec<Candidate> {
+    let merit = |candidate: &Candidate| match (candidate.is_scored, candidate.evidence.is_own_repair > 0.0) {
+        (true, own) => candidate.proposal.odds.gain() + candidate.proposal.odds.new + if own { 6.0 } else { 0.0 },
+        (false, _) => 2.0,
+    };
+    let key =
+        |candidate: &Candidate| candidate.suspicion.as_ref().map(|suspicion| (suspicion.at.start, suspicion.kind));
+    let mut kept: Vec<Candidate> = Vec::new();
+    for candidate in candidates {
+        match key(&candidate).and_then(|own| kept.iter().position(|other| key(other) == Some(own))) {
+            Some(rival) if merit(&candidate) > merit(&kept[rival]) => kept[rival] = candidate,
+            Some(_) => {}
+            None => kept.push(candidate),
+        }
+    }
+    kept
+}
+
+/// Drops findings that are another view of a stronger one: an edit that touches its edit, or a guess on its line.
+fn apart(mut findings: Vec<(usize, Finding)>) -> Vec<(usize, Finding)> {
+    findings.sort_by(|(_, a), (_, b)| {
+        a.line.cmp(&b.line).then(b.is_contradiction.cmp(&a.is_contradiction)).then(b.score.total_cmp(&a.score))
+    });
+    let mut kept: BTreeMap<usize, (usize, Finding)> = BTreeMap::new();
+    let mut last_line = 0;
+    for (at, finding) in findings {
+        let span = finding.edit.span.clone();
+        let touches =
+            kept.range(..=span.end).next_back().is_some_and(|(_, (_, other))| other.edit.span.end >= span.start);
+        if !touches && (finding.is_contradiction || finding.line != last_line) {
+            last_line = finding.line;
+            kept.insert(span.start, (at, finding));
+        }
+    }
+    kept.into_values().collect()
+}

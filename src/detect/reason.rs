@@ -1,0 +1,77 @@
+//! Why one of the BiLSTM's proposals is made, in words that a reader can check.
+
+use super::evidence::Facts;
+use super::kinds::Kind;
+use super::usage::is_write;
+
+pub fn explain(facts: &Facts) -> String {
+    let (source, proposal) = (facts.text.source, facts.proposal);
+    let (at, old, new) = (proposal.hole.start, source.text(proposal.hole.clone()), &*proposal.new);
+    let claim = match proposal.kind {
+        Kind::SwappedArguments => {
+            format!("`{}` and `{new}` look swapped", source.text(source.expression_before(at + 1, 0)))
+        }
+        _ if old.is_empty() => format!("`{new}` seems to be missing"),
+        _ if new.is_empty() => format!("`{old}` seems to be extra"),
+        _ => format!("`{old}` looks like a slip for `{new}`"),
+    };
+    let mut reasons = Vec::new();
+    let parallels = || facts.parallels.iter().flatten().filter(|_| proposal.kind != Kind::SwappedArguments);
+    if let Some(parallel) = parallels().find(|parallel| parallel.leads_to(new)) {
+        let (line, there) = (source.line(parallel.at), source.word(parallel.at));
+        let kept = if there == old {
+            "and only this name was not changed to match"
+        } else {
+            "and the other names here have changed to match"
+        };
+        reasons.push(format!("line {line} does the same with `{there}`, {kept}"));
+    } else {
+        let is_close = |found: &&crate::model::Precedent| {
+            found.left & found.right & 1 == 1 && found.agreement() >= 4 || found.same_call
+        };
+        let (count, best) = (
+            facts.supporting(new).filter(is_close).count(),
+            facts.supporting(new).filter(is_close).max_by_key(|found| found.strength()),
+        );
+        if let Some(best) = best.filter(|_| count > facts.supporting(&old).filter(is_close).count()) {
+            let (line, what) = (
+                source.line(best.place.start),
+                if new.is_empty() { format!("no `{old}`") } else { format!("`{new}`") },
+            );
+            reasons.push(match count {
+                1 => format!("line {line} has {what} in the same place"),
+                _ => format!("line {line} and {} more have {what} in the same place", count - 1),
+            });
+        } else if let Some(parallel) =
+            parallels().find(|parallel| source.word(parallel.at) == old && parallel.likeness >= 10)
+        {
+            reasons.push(format!("line {} already does the same with `{old}`", source.line(parallel.at)));
+        }
+    }
+    match &facts.new_usage {
+        Some(usage) if usage.is_own && usage.reads == 0 && !is_write(source, at) => {
+            reasons.push(format!("`{new}` is never read"))
+        }
+        Some(usage) if usage.is_own && usage.is_unset && usage.writes == 0 => {
+            reasons.push(format!("`{new}` is never set"))
+        }
+        Some(usage) if usage.is_dead && !is_write(source, at) => reasons
+            .extend(usage.last.map(|set| format!("nothing reads the `{new}` that line {} sets", source.line(set)))),
+        _ => {}
+    }
+    if facts.old_usage.as_ref().is_some_and(|usage| usage.is_unset)
+        && !is_write(source, at)
+        && source.word(at - 1) != "&"
+    {
+        reasons.push(format!("`{old}` has no value yet"));
+    }
+    if reasons.is_empty() {
+        let odds = 10f32.powf(proposal.odds.gain().exp().log10().floor().min(6.0));
+        reasons.push(if odds >= 10.0 {
+            format!("in code like this, that is over {odds} times as common")
+        } else {
+            "that fits the lines around it better".into()
+        });
+    }
+    format!("{claim}: {}", reasons.join(", and "))
+}

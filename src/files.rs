@@ -1,0 +1,62 @@
+//! Reading files within a limit, and writing them whole or not at all.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+pub fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let file = fs::File::open(path)?;
+    let size = file.metadata()?.len();
+    let mut bytes = Vec::new();
+    if size <= limit {
+        bytes.reserve(size as usize + 1);
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+    }
+    ensure!(size.max(bytes.len() as u64) <= limit, "it is larger than the limit of {} MB", limit >> 20);
+    Ok(bytes)
+}
+
+/// Replaces a file in one step and keeps its mode.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes, false)
+}
+
+pub fn write_executable(path: &Path, bytes: &[u8]) -> Result<()> {
+    write(path, bytes, true)
+}
+
+fn write(path: &Path, bytes: &[u8], executable: bool) -> Result<()> {
+    let attempt = || -> Result<()> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if executable { 0o777 } else { 0o666 }));
+        let mut file = builder
+            .prefix(".bothways-")
+            .tempfile_in(std::path::absolute(path)?.parent().context("it is not a file")?)?;
+        file.write_all(bytes)?;
+        if !executable && let Ok(old) = fs::metadata(path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The C files at or under a path, in order. Hidden folders are not entered, and links are not followed.
+pub fn c_files(root: &Path) -> Result<Vec<std::path::PathBuf>> {
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut paths = Vec::new();
+    for entry in walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        let entry = entry.map_err(|error| anyhow::anyhow!("{error}"))?;
+        let is_file = entry.file_type().is_file() || entry.depth() == 0 && entry.path().is_file();
+        if is_file && crate::c::is_c_path(entry.file_name().as_encoded_bytes()) {
+            paths.push(entry.into_path());
+        }
+    }
+    Ok(paths)
+}

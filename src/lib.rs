@@ -1,0 +1,16 @@
+//! Reads changed C in both directions and finds the slips that compile. `docs/design.md` shows how the parts fit.
+
+mod apply;
+pub mod c;
+pub mod change;
+pub mod check;
+pub mod cli;
+pub mod config;
+pub mod detect;
+mod files;
+pub mod finding;
+pub mod git;
+pub mod github;
+pub mod learn;
+pub mod model;
+pub mod report;

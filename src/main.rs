@@ -1,0 +1,8 @@
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { bothways::git::trust_objects() };
+    bothways::cli::main()
+}

@@ -1,0 +1,57 @@
+//! The BiLSTM, what it reads, and the file that holds it together with its ranker.
+
+mod backward;
+mod batch;
+mod choices;
+mod file;
+mod forest;
+mod forward;
+pub mod kernels;
+mod network;
+mod parallel;
+mod precedents;
+mod text;
+pub mod vocabulary;
+mod weights;
+
+use serde::{Deserialize, Serialize};
+
+pub use backward::Learner;
+pub use batch::{Answers, Batch};
+pub use choices::{Choice, choices};
+pub use file::SIZE_LIMIT;
+pub use forest::{Forest, Node};
+pub use forward::Pass;
+pub use network::verify;
+pub use parallel::Parallel;
+pub use precedents::{Precedent, Precedents};
+pub use text::{Hole, Text, Window};
+pub use vocabulary::Vocabulary;
+pub use weights::{Parameters, Part, Shape, Weights};
+
+/// The share of the gaps between tokens that training asks about. It is why "nothing" looks rarer than it is.
+pub const GAP_RATE: f32 = 0.25;
+
+#[derive(Clone)]
+pub struct Model {
+    pub vocabulary: Vocabulary,
+    pub weights: Weights,
+    pub ranker: Ranker,
+}
+
+#[derive(Clone, Default)]
+pub struct Ranker {
+    /// The names of the evidence that the trees refer to by number.
+    pub features: Vec<String>,
+    pub forest: Forest,
+    pub thresholds: Thresholds,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Thresholds {
+    pub comment: f32,
+    pub block: f32,
+    /// The log-odds of a real slip are `slope * score + intercept`.
+    pub slope: f32,
+    pub intercept: f32,
+}

@@ -1,0 +1,101 @@
+//! Training, mining, ranking and replaying, on a small history.
+
+use crate::common::{RING, Repo, SLIP_LINE, ring_with, slipped};
+
+const SMALL: &str = "--hidden 32 --batch 512 --rate 0.01";
+
+/// Two slips and an omission that were fixed, a rename that is not a fix, and some ordinary commits.
+fn history() -> Repo {
+    let repo = Repo::with(RING);
+    let commit = |text: &str, subject: &str| {
+        repo.stage("ring.c", text);
+        repo.git(&format!("commit -q -m '{subject}'"));
+    };
+    for wrong in [
+        slipped(),
+        ring_with("src->y - margin", "src->x - margin"),
+        ring_with("    free(ring->name);\n    free(ring);\n}", "    free(ring);\n}"),
+    ] {
+        commit(&wrong, "Work");
+        commit(RING, "Fix the <b>ring</b>");
+    }
+    commit(&RING.replace("margin", "border"), "Fix the wording");
+    (0..12).for_each(|i| {
+        drop(repo.commit("more.c", format!("int more(int a, int b)\n{{\n    return a * {i} - b % a + q{i};\n}}\n")))
+    });
+    repo
+}
+
+#[test]
+fn mining_lists_fixes_and_leaves_renames_out() {
+    let repo = history();
+    let table = repo.run("mine").exits(0).out;
+    let rows: Vec<_> = table.lines().map(|row| row.split('\t').skip(2).collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(
+        rows,
+        ["path line kind", "ring.c 53 missing-lines", "ring.c 103 field", &format!("ring.c {SLIP_LINE} operator")]
+    );
+    assert_eq!(repo.run("mine --commits 5").exits(0).out.lines().count(), 6);
+}
+
+#[test]
+fn a_replay_counts_what_was_caught_and_stopped() {
+    let repo = history();
+    let figures = &repo.run("replay --format json --planted 1 --html ../page.html").exits(0).json()["figures"];
+    let counts = ["/slips/total", "/slips/caught", "/slips/exact", "/omissions/total", "/planted/total", "/commits"];
+    assert_eq!(counts.map(|pointer| figures.pointer(pointer).unwrap().as_u64().unwrap()), [2, 2, 2, 1, 1, 19]);
+    assert!(figures["blocked"].as_u64().unwrap() >= 1);
+    let page = repo.read("../page.html");
+    assert!(
+        page.contains("<svg")
+            && page.contains("flags &amp;&amp; MODE_READ")
+            && !page.contains("<script")
+            && !page.contains("http")
+    );
+    assert!(repo.run("replay").exits(0).out.contains("Of 19 ordinary commits"));
+}
+
+#[test]
+fn training_learns_and_its_model_can_be_used() {
+    let repo = Repo::with_slip();
+    repo.write("../held/out.c", "int twice(int n)\n{\n    if (n == 0)\n        return 0;\n    return n + n;\n}\n");
+    let log =
+        repo.run(&format!("train . --validate ../held --out m --tokens 30000 --save-every 0 {SMALL}")).exits(0).err;
+    let bits: Vec<f32> =
+        log.lines().filter_map(|line| line.split_once("held out ")?.1.split(' ').next()?.parse().ok()).collect();
+    assert!(bits[bits.len() - 1] < bits[0] - 3.0, "{bits:?}");
+    assert!(repo.lines("--model m").contains(&SLIP_LINE));
+    repo.write(".bothways.yml", "model: m");
+    assert_eq!(repo.findings(""), repo.findings("--model m"));
+}
+
+#[test]
+fn the_seed_decides_the_model_whatever_the_threads_or_stops() {
+    let repo = Repo::plain();
+    (0..6).for_each(|i| repo.write(format!("{i}.c"), RING.replace("ring", &format!("ring{i}"))));
+    let train = "bothways train . --hidden 32 --batch 4096 --tokens 150000";
+    repo.shell(&format!("RAYON_NUM_THREADS=1 {train} --out one && RAYON_NUM_THREADS=3 {train} --out three && {train} --seed 2 --out other")).exits(0);
+    let stopped = format!(
+        "{train} --save-every 0 --out stopped 2> log & until [ $(wc -l < log) -gt 4 ]; do sleep 0.01; done; kill -9 $!"
+    );
+    repo.shell(&format!("touch log; {stopped}; wait; ! cmp -s one stopped && {train} --resume --out stopped")).exits(0);
+    repo.shell("cmp one three && cmp one stopped && ! cmp -s one other").exits(0);
+}
+
+#[test]
+fn a_ranker_can_be_trained_on_ones_own_history() {
+    let (repo, other) = (history(), history());
+    repo.run("rank --out m").refuses("--validate");
+    repo.run(&format!("rank --validate {} --out m --trees 5 --alarmed 20", other.path.display())).exits(0);
+    repo.stage("ring.c", slipped());
+    assert!(repo.lines("--model m").contains(&SLIP_LINE));
+}
+
+#[test]
+fn training_refuses_what_it_cannot_use() {
+    let repo = Repo::plain();
+    assert!(repo.run("train . --out m").exits(2).err.contains("no C code"));
+    repo.run("train missing --out m").refuses("missing");
+    repo.run("train . --out m --hidden 99999").refuses("multiple of 32");
+    repo.run("train . --out m --resume").refuses("m.checkpoint");
+}

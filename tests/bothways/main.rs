@@ -1,0 +1,18 @@
+//! Every test, in one binary. They need a Unix shell, git, curl and util-linux's `script`.
+
+mod action;
+mod change;
+mod common;
+mod fix;
+mod hook;
+mod learning;
+mod lexer;
+mod limits;
+mod model;
+mod output;
+mod properties;
+mod review;
+mod settings;
+mod slips;
+mod stand_in;
+mod workflow;

@@ -1,0 +1,101 @@
+"""Runs cppcheck and clang-tidy on the cases of a replay, and counts them by the same rules."""
+
+import argparse
+import json
+import re
+import shutil
+import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from common import changed_files, git, in_date_order, scratch_clone
+
+PEERS = ["cppcheck", "clang-tidy"]
+SECONDS = 20
+# These are about style, or only say that there was no build.
+NOISE = re.compile(
+    r"const[A-Z]|variableScope|shadow|funcArgNames|unusedStructMember|unknownMacro|syntaxError|internalAstError"
+    r"|preprocessorErrorDirective|toomanyconfigs|CheckLevel|missingInclude|diagnostic-error|implicit-"
+    r"|DeprecatedOrUnsafe|insecureAPI|easily-swappable|reserved-identifier|narrowing|macro-parentheses"
+    r"|int-conversion|branch-clone|visibility|incompatible-|int-to-|unused-parameter"
+)
+
+
+def marked_lines(peer: str, clone: Path, path: str) -> set[int]:
+    """The lines of one file that a peer warns about, given the project's headers and no build."""
+    headers = [f"-I{folder}" for folder in (".", Path(path).parent, "include", "src", "src/include", "lib")]
+    template = "--template={file}:{line}:{column}: warning: [{id}]"
+    checks = "--checks=clang-diagnostic-*,clang-analyzer-*,bugprone-*"
+    command = {
+        "cppcheck": [peer, "--quiet", "--enable=warning,style", "--max-configs=1", template, *headers, path],
+        "clang-tidy": [peer, "--quiet", checks, path, "--", "-xc", "-Wall", "-ferror-limit=0", *headers],
+    }[peer]
+    try:
+        done = subprocess.run(command, cwd=clone, capture_output=True, timeout=SECONDS)
+    except subprocess.TimeoutExpired:
+        print(f"{peer} ran out of time on {path}", flush=True)
+        return set()
+    text = (done.stdout + done.stderr).decode(errors="replace")
+    warnings = re.findall(rf"(?m)(?:^|/){re.escape(path)}:(\d+):\d+: warning: .*\[(.*)\]$", text)
+    return {int(line) for line, check in warnings if not NOISE.search(check)}
+
+
+def added_lines(clone: Path, commit: str, path: str) -> set[int]:
+    hunks = re.findall(r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))?", git(clone, "diff", "-U0", f"{commit}^", commit, "--", path))
+    return {line for start, count in hunks for line in range(int(start), int(start) + int(count or 1))}
+
+
+def measure(repository: Path, bugs: list[Any], commits: list[Any]) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+
+    def count(rows: list[str], peers: set[str], is_ours: bool) -> None:
+        columns = ["cases", *peers, *(["either"] if peers else []), *(["bothways"] if is_ours else [])]
+        counts.update((row, column) for row in rows for column in columns)
+
+    with scratch_clone(repository) as clone:
+        for commit in in_date_order(clone, [case["commit"] for case in bugs + commits]):
+            for bug in (bug for bug in bugs if bug["commit"] == commit):
+                peers = set(PEERS)
+                for revision, is_buggy in ((f"{commit}^", True), (commit, False)):
+                    git(clone, "reset", "--quiet", "--hard", revision)
+                    peers = {p for p in peers if (bug["line"] in marked_lines(p, clone, bug["path"])) == is_buggy}
+                levels = [(bug[side] or {}).get("level") for side in ("mark", "after_fix")]
+                count(["real slips caught", f"  {bug['kind']}"], peers, bool(levels[0] and not levels[1]))
+            for case in (case for case in commits if case["commit"] == commit):
+                git(clone, "reset", "--quiet", "--hard", commit)
+                added = {
+                    path: lines for path in changed_files(clone, commit) if (lines := added_lines(clone, commit, path))
+                }
+                peers = {p for p in PEERS if any(marked_lines(p, clone, path) & added[path] for path in added)}
+                count(["ordinary commits alarmed"], peers, any(mark["level"] for mark in case["marks"]))
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("replay", type=Path, help="the output of `bothways replay --format json`")
+    parser.add_argument("--clones", type=Path, default=Path(), help="the folder that replay was given")
+    arguments = parser.parse_args()
+    if missing := [peer for peer in PEERS if not shutil.which(peer)]:
+        raise SystemExit(f"install {' and '.join(missing)} first")
+    replay = json.loads(arguments.replay.read_text())
+    slips = [bug for bug in replay["bugs"] if not bug["is_planted"] and bug["kind"] != "missing-lines"]
+
+    def of_project(name: str) -> Counter[tuple[str, str]]:
+        bugs, commits = ([case for case in cases if case["project"] == name] for cases in (slips, replay["commits"]))
+        return measure(arguments.clones / name, bugs, commits)
+
+    with ThreadPoolExecutor(2) as pool:
+        projects = {case["project"] for case in slips + replay["commits"]}
+        counts = sum(pool.map(of_project, sorted(projects)), Counter[tuple[str, str]]())
+    columns = ["bothways", *PEERS, "either"]
+    print(f"{'':26}{'cases':>6}{''.join(f'{column:>12}' for column in columns)}")
+    for row in ["ordinary commits alarmed", "real slips caught", *sorted({f"  {bug['kind']}" for bug in slips})]:
+        if cases := counts[row, "cases"]:
+            print(f"{row:26}{cases:6}{''.join(f'{counts[row, column] / cases:12.1%}' for column in columns)}")
+
+
+if __name__ == "__main__":
+    main()

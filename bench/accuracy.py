@@ -33,7 +33,7 @@ def marked_lines(peer: str, clone: Path, path: str) -> set[int]:
         "clang-tidy": [peer, "--quiet", checks, path, "--", "-xc", "-Wall", "-ferror-limit=0", *headers],
     }[peer]
     try:
-        done = subprocess.run(command, cwd=clone, capture_output=True, timeout=SECONDS)
+        done = subprocess.run(command, cwd=clone, check=False, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
         print(f"{peer} ran out of time on {path}", flush=True)
         return set()
@@ -77,18 +77,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("replay", type=Path, help="the output of `bothways replay --format json`")
     parser.add_argument("--clones", type=Path, default=Path(), help="the folder that replay was given")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth case, to save time")
     arguments = parser.parse_args()
     if missing := [peer for peer in PEERS if not shutil.which(peer)]:
         raise SystemExit(f"install {' and '.join(missing)} first")
     replay = json.loads(arguments.replay.read_text())
     slips = [bug for bug in replay["bugs"] if not bug["is_planted"] and bug["kind"] != "missing-lines"]
 
+    slips, ordinary = slips[:: arguments.every], replay["commits"][:: arguments.every]
+
     def of_project(name: str) -> Counter[tuple[str, str]]:
-        bugs, commits = ([case for case in cases if case["project"] == name] for cases in (slips, replay["commits"]))
+        bugs, commits = ([case for case in cases if case["project"] == name] for cases in (slips, ordinary))
         return measure(arguments.clones / name, bugs, commits)
 
     with ThreadPoolExecutor(2) as pool:
-        projects = {case["project"] for case in slips + replay["commits"]}
+        projects = {case["project"] for case in slips + ordinary}
         counts = sum(pool.map(of_project, sorted(projects)), Counter[tuple[str, str]]())
     columns = ["bothways", *PEERS, "either"]
     print(f"{'':26}{'cases':>6}{''.join(f'{column:>12}' for column in columns)}")

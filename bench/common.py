@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,22 +16,27 @@ BOTHWAYS = os.environ.get("BOTHWAYS", "bothways")
 @dataclass
 class Timed:
     seconds: float
-    megabytes: float
     output: str
 
 
-def timed(command: Sequence[str], folder: Path, codes: Sequence[int] = (0, 1)) -> Timed:
-    """One whole process. Its memory is the peak of it or of any child."""
+def timed(command: Sequence[str], folder: Path, codes: Sequence[int] = (0, 1), limit: float = 3600) -> Timed:
+    """One whole process, stopped after `limit` seconds."""
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        assert process.stdout
-        output = process.stdout.read().decode(errors="replace")
-        _, status, usage = os.wait4(process.pid, 0)
+        timer = threading.Timer(limit, process.kill)
+        timer.start()
+        output = process.communicate()[0].decode(errors="replace")
         seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
+        timer.cancel()
     if codes and process.returncode not in codes:
         raise SystemExit(f"{' '.join(command[:4])} exited with {process.returncode}: {output[-500:]}")
-    return Timed(seconds, usage.ru_maxrss / 1024, output)
+    return Timed(seconds, output)
+
+
+def weighed(command: Sequence[str], folder: Path) -> tuple[Timed, float]:
+    """A run and its peak megabytes. It goes through GNU time, because a child of Python starts at Python's peak."""
+    run = timed(["time", "--format=%M", *command], folder)
+    return run, int(run.output.split()[-1]) / 1024
 
 
 def git(folder: Path, *arguments: str) -> str:

@@ -6,7 +6,11 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from common import BOTHWAYS, changed_files, git, in_date_order, scratch_clone, timed
+from common import BOTHWAYS, changed_files, git, in_date_order, scratch_clone, timed, weighed
+
+
+# A peer that takes longer is stopped and counted at this, which can only flatter it.
+SECONDS = 5
 
 
 def commands(files: list[str]) -> dict[str, list[str]]:
@@ -35,9 +39,9 @@ def main() -> None:
                 git(clone, "reset", "--quiet", "--soft", f"{commit}^")
                 for name, command in commands(files).items():
                     if shutil.which(command[0]):
-                        run = timed(command, clone, (0, 1) if name == "bothways" else ())
+                        run = timed(command, clone) if name == "bothways" else timed(command, clone, (), SECONDS)
                         times[name].append(run.seconds * 1000)
-                        peak = max(peak, run.megabytes if name == "bothways" else 0)
+                peak = max(peak, weighed([BOTHWAYS, "check"], clone)[1])
 
     figures = {name: (statistics.median(ms), statistics.quantiles(ms, n=20)[-1]) for name, ms in times.items()}
     print(f"{len(times['bothways'])} commits; bothways peaked at {peak:.0f} MB")

@@ -110,8 +110,10 @@ impl Outline {
 /// The statements that one file gained and lost.
 #[derive(Default)]
 pub struct Difference {
-    /// Each with those of its lines that the old version lacks.
-    added: Vec<(u64, Vec<usize>)>,
+    /// Each with how many of `lines` are its own.
+    added: Vec<(u64, usize)>,
+    /// The lines of the added statements that the old version lacks.
+    lines: Vec<u32>,
     removed: Vec<u64>,
     cuts: Vec<Range<usize>>,
 }
@@ -132,11 +134,9 @@ impl Difference {
             }
             let kept: FxHashSet<_> = old.parts(lost).iter().map(|part| part.0).collect();
             for statement in gained {
-                let parts = new.parts(statement..statement + 1).iter();
-                this.added.push((
-                    new.statements[statement],
-                    parts.filter(|part| !kept.contains(&part.0)).map(|part| part.1).collect(),
-                ));
+                let (parts, before) = (new.parts(statement..statement + 1).iter(), this.lines.len());
+                this.lines.extend(parts.filter(|part| !kept.contains(&part.0)).map(|part| part.1 as u32));
+                this.added.push((new.statements[statement], this.lines.len() - before));
             }
         }
         this
@@ -151,10 +151,12 @@ pub fn new_lines(files: &[&Difference]) -> Vec<Lines> {
     }
     let lines_of = |file: &&Difference| {
         let mut lines = Lines { new: Vec::new(), cuts: file.cuts.clone() };
-        for (statement, changed) in &file.added {
+        let mut rest = &file.lines[..];
+        for (statement, count) in &file.added {
+            let changed = rest.split_off(..*count).unwrap_or_default();
             match lost.get_mut(statement) {
                 Some(count @ 1..) => *count -= 1,
-                _ => changed.iter().for_each(|&line| lines.add(line)),
+                _ => changed.iter().for_each(|&line| lines.add(line as usize)),
             }
         }
         lines

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::options::{HistoryOptions, ProjectOptions};
+use crate::detect::{FEATURES, current_forest};
 use crate::files::write_whole;
 use crate::learn::examples::Group;
 use crate::learn::progress;
 use crate::learn::projects::Project;
-use crate::learn::rank::{Targets, train};
-use crate::model::Model;
+use crate::learn::rank::{Targets, calibrate, train};
+use crate::model::{Model, Ranker};
 
 #[derive(clap::Args)]
 pub struct Rank {
@@ -27,19 +28,23 @@ pub struct Rank {
     /// Where to write the model with its new ranker
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Keep the model's ranker, and only set its thresholds
+    #[arg(long)]
+    thresholds_only: bool,
     /// Ordinary commits from each training project
     #[arg(long, value_name = "N", default_value_t = 100)]
     commits: usize,
     /// Ordinary commits from each validation project
-    #[arg(long, value_name = "N", default_value_t = 600)]
+    #[arg(long, value_name = "N", default_value_t = 800)]
     validation_commits: usize,
     /// Slips to plant in each project
-    #[arg(long, value_name = "N", default_value_t = 40)]
+    #[arg(long, value_name = "N", default_value_t = 80)]
     planted: usize,
-    #[arg(long, value_name = "N", default_value_t = 500)]
+    /// How many trees to grow
+    #[arg(long, value_name = "N", default_value_t = 600)]
     trees: usize,
     /// The percentage of the validation commits to alarm
-    #[arg(long, value_name = "PERCENT", default_value_t = 2.0)]
+    #[arg(long, value_name = "PERCENT", default_value_t = 1.8)]
     alarmed: f64,
     /// The percentage of the validation commits to block
     #[arg(long, value_name = "PERCENT", default_value_t = 0.2)]
@@ -54,12 +59,16 @@ impl Rank {
             !validation.is_empty(),
             "thresholds need a project that training does not see; name one with --validate"
         );
-        let training = self.gather(&model, &self.projects.chosen("train")?, self.commits, true)?;
+        let forest = if self.thresholds_only {
+            current_forest(&model.ranker)?.into_owned()
+        } else {
+            let training = self.gather(&model, &self.projects.chosen("train")?, self.commits, true)?;
+            train(&training, self.trees, self.history.seed)?
+        };
         let validation = self.gather(&model, &validation, self.validation_commits, false)?;
-        let (trees, seed) = (self.trees, self.history.seed);
-        let targets =
-            Targets { trees, planted_weight: 0.2, alarmed: self.alarmed / 100.0, blocked: self.blocked / 100.0, seed };
-        let ranker = train(&training, &validation, &targets)?;
+        let targets = Targets { alarmed: self.alarmed / 100.0, blocked: self.blocked / 100.0 };
+        let thresholds = calibrate(&forest, &validation, &targets)?;
+        let ranker = Ranker { features: FEATURES.iter().map(|&name| name.into()).collect(), forest, thresholds };
         write_whole(&self.out, &Model { ranker, ..model }.to_bytes()?)
     }
 

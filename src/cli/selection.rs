@@ -72,10 +72,12 @@ impl Selection {
             (Some(repository), None) if !self.all => {
                 let parents = repository.staged()?;
                 let has_change = |name: &BString| parents[0].1.iter().any(|file| is_under(file.path.as_ref(), name));
-                is_staged = names
-                    .iter()
-                    .zip(&self.paths)
-                    .all(|(name, path)| has_change(name) || path.is_file() && !is_c_path(name));
+                // In a merge the pre-commit framework also names files that were in conflict and ended as they began.
+                is_staged = parents.len() > 1
+                    || names
+                        .iter()
+                        .zip(&self.paths)
+                        .all(|(name, path)| has_change(name) || path.is_file() && !is_c_path(name));
                 if is_staged {
                     checker.change(repository, &parents, wanted)?
                 } else {

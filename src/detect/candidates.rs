@@ -2,14 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::contradictions::{self, Suspicion};
+use super::contradictions::{self, Certainty, Suspicion};
 use super::evidence::{Evidence, Facts};
+use super::kinds::Kind;
 use super::proposals::{self, Odds, Proposal, Reading, Request};
 use crate::c::{Source, Tokens};
 use crate::model::{Model, Text, Window};
 
-/// How many windows go through the network together.
-const BATCH: usize = 12;
+/// How many windows go through the network together: as many rows as the kernel keeps in registers.
+const BATCH: usize = 6;
 
 pub struct Candidate {
     pub proposal: Proposal,
@@ -52,11 +53,13 @@ pub fn gather<T: Send>(
             }
         }
     }
+    // Windows of like length keep each other company to the last step.
+    windows.retain(|(window, _)| !window.is_table(source));
+    windows.sort_by_key(|(window, _)| window.read.len());
     let size = BATCH.min(windows.len().div_ceil(rayon::current_num_threads())).max(windows.len().min(4)).max(1);
     let read = |windows: &[(Window, Vec<Tokens>)]| {
-        let windows = windows.iter().filter(|(window, _)| !window.is_table(source));
         let (requests, suspicions): (Vec<_>, Vec<_>) =
-            windows.map(|(window, runs)| request(source, window, runs)).unzip();
+            windows.iter().map(|(window, runs)| request(source, window, runs)).unzip();
         let readings = proposals::read(model, text, &requests);
         readings
             .iter()
@@ -81,11 +84,10 @@ fn request(source: &Source, window: &Window, runs: &[Tokens]) -> (Request, Vec<S
         runs.iter()
             .any(|run| [&suspicion.at, &suspicion.open].iter().any(|part| part.start < run.end && run.start < part.end))
     };
-    let suspicions: Vec<_> = suspicions(source, window).into_iter().filter(touches).collect();
-    let open: Vec<_> =
-        suspicions.iter().map(|suspicion| suspicion.open.clone()).filter(|open| !open.is_empty()).collect();
-    let mut wanted: Vec<_> =
-        runs.iter().chain(&open).chain(suspicions.iter().map(|suspicion| &suspicion.at)).map(widen).collect();
+    let suspicions = suspicions(source, window);
+    let near = || suspicions.iter().filter(|suspicion| touches(suspicion));
+    let open: Vec<_> = near().map(|suspicion| suspicion.open.clone()).filter(|open| !open.is_empty()).collect();
+    let mut wanted: Vec<_> = runs.iter().chain(&open).chain(near().map(|suspicion| &suspicion.at)).map(widen).collect();
     wanted.sort_by_key(|run| run.start);
     let mut done = window.judged.start;
     let clip = |run: Tokens| {
@@ -96,6 +98,19 @@ fn request(source: &Source, window: &Window, runs: &[Tokens]) -> (Request, Vec<S
     (Request { window: window.clone(), tokens: wanted.into_iter().map(clip).collect(), open }, suspicions)
 }
 
+/// A wrong name makes the right uses of it nearby look wrong to the BiLSTM too, above all in the line it was copied from.
+fn is_echo_of(source: &Source, proposal: &Proposal, suspicion: &Suspicion) -> bool {
+    const NEAR: usize = 48;
+    let (at, place) = (proposal.hole.start, &suspicion.at);
+    let is_sure = suspicion.certainty > Certainty::Hint || suspicion.kind == Kind::HalfRenamed && at < place.start;
+    let shares_a_name = || {
+        place
+            .clone()
+            .any(|i| source.is_name(i) && (source.symbol(i) == source.symbol(at) || source.word(i) == proposal.new))
+    };
+    is_sure && at.abs_diff(place.start) < NEAR && shares_a_name() && !source.statement(at).contains(&place.start)
+}
+
 fn pool(text: &Text, reading: &Reading, suspicions: &[Suspicion]) -> Vec<Candidate> {
     let candidate = |proposal: Proposal, suspicion: Option<&Suspicion>, is_scored| {
         let evidence = Facts::gather(text, &proposal).evidence(reading, suspicion, is_scored);
@@ -104,8 +119,11 @@ fn pool(text: &Text, reading: &Reading, suspicions: &[Suspicion]) -> Vec<Candida
     let resolves = |suspicion: &Suspicion, proposal: &Proposal| {
         suspicion.repair.as_ref() == Some(&proposal.edit) || suspicion.open.contains(&proposal.hole.start)
     };
+    let is_echo = |proposal: &Proposal| suspicions.iter().any(|suspicion| is_echo_of(text.source, proposal, suspicion));
+    let is_own =
+        |proposal: &Proposal| suspicions.iter().any(|s| s.certainty > Certainty::Hint && resolves(s, proposal));
     let mut all = Vec::new();
-    for proposal in &reading.proposals {
+    for proposal in reading.proposals.iter().filter(|proposal| is_own(proposal) || !is_echo(proposal)) {
         let suspicion = suspicions
             .iter()
             .filter(|suspicion| resolves(suspicion, proposal))

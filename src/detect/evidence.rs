@@ -3,6 +3,7 @@
 use super::contradictions::Suspicion;
 use super::kinds::Kind;
 use super::proposals::{Proposal, Reading};
+use super::spelling::{are_opposites, own_pieces, renaming};
 use super::usage::{Usage, is_write};
 use crate::c::{self, Source};
 use crate::model::{Parallel, Precedent, Precedents, Text};
@@ -24,12 +25,12 @@ evidence! {
     suspicion certainty is_own_repair
     line_tokens line_surprise line_worst line_rival neighbour_surprise
     in_function in_macro in_condition in_for in_call in_subscript in_sizeof in_return in_logging in_initializer
-    is_target is_base before_kind after_kind segment_length
+    is_target is_base before_kind after_kind
     old_best new_best old_votes new_votes old_near_votes new_near_votes old_calls new_calls old_argument new_argument
     old_statements new_statements old_own_statements new_own_statements
     earlier_likeness earlier_renames earlier_old earlier_new earlier_distance
     later_likeness later_renames later_old later_new
-    old_length new_length common_share differing_length differing_pieces is_opposite extends shortens is_numbered
+    old_length new_length common_share differing_length differing_pieces is_opposite is_renaming extends shortens is_numbered
     old_is_upper new_is_upper old_is_literal new_is_literal old_value new_value
     old_in_statement new_in_statement old_part_near new_part_near old_part_in_function new_part_in_function
     old_in_string new_in_string old_in_comment new_in_comment
@@ -45,46 +46,18 @@ evidence! {
 }
 
 impl Evidence {
+    /// How much the new token's spelling speaks for it, on the scale of a log-likelihood.
+    pub fn kinship(&self) -> f32 {
+        3.0 * (self.is_opposite + self.common_share) + 2.0 * (self.new_part_near.min(1.0) + self.is_numbered)
+    }
+
     pub fn values(&self) -> &[f32] {
         bytemuck::cast_slice(std::slice::from_ref(self))
     }
 }
 
-/// Parts of names that people write for one another.
-#[rustfmt::skip]
-const OPPOSITES: &[&[&str]] = &[
-    &["x", "y", "z"], &["w", "h"], &["width", "height", "depth"], &["left", "right", "top", "bottom"], &["min", "max"],
-    &["src", "dst", "dest", "source", "target"], &["in", "out", "input", "output"], &["rx", "tx"], &["read", "write"],
-    &["rd", "wr"], &["r", "w"], &["r", "g", "b", "a"], &["red", "green", "blue", "alpha"], &["row", "col", "rows", "cols"],
-    &["start", "end", "begin", "stop"], &["first", "last"], &["prev", "next"], &["head", "tail"], &["old", "new"],
-    &["lo", "hi", "low", "high"], &["lock", "unlock"], &["get", "set", "put"], &["send", "recv"], &["req", "res", "resp", "rsp"],
-    &["local", "remote", "peer"], &["client", "server"], &["enable", "disable"], &["up", "down"], &["uid", "gid"], &["u", "g"],
-    &["4", "6"], &["16", "32", "64", "8"], &["le", "be"], &["enc", "dec", "encrypt", "decrypt", "encode", "decode"], &["i", "j", "k"],
-    &["open", "close"], &["add", "del", "remove", "sub"], &["true", "false"], &["on", "off"], &["key", "value", "val"], &["s", "d"],
-    &["from", "to"], &["inc", "dec"], &["push", "pop"], &["ref", "unref"], &["pre", "post"], &["tcp", "udp"], &["audio", "video"],
-];
-
 pub fn flag(holds: bool) -> f32 {
     f32::from(u8::from(holds))
-}
-
-/// The parts of `name` that `other` lacks.
-fn own_pieces<'a>(name: &'a str, other: &'a str) -> impl Iterator<Item = &'a str> {
-    c::pieces(name).filter(move |piece| !c::pieces(other).any(|known| known.eq_ignore_ascii_case(piece)))
-}
-
-pub fn are_opposites(old: &str, new: &str) -> bool {
-    let are_listed = |a: &[u8], b: &[u8]| {
-        OPPOSITES
-            .iter()
-            .any(|group| [a, b].iter().all(|part| group.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(part))))
-    };
-    let (a, b) = c::difference(old, new);
-    are_listed(a, b)
-        || own_pieces(old, new)
-            .next()
-            .zip(own_pieces(new, old).next())
-            .is_some_and(|(a, b)| are_listed(a.as_bytes(), b.as_bytes()))
 }
 
 /// What the file says for and against a proposal. Its reason is written from the same facts.
@@ -195,7 +168,6 @@ impl<'a> Facts<'a> {
         e.is_target = flag(is_write(source, hole.end - 1));
         e.is_base = flag(matches!(source.word(hole.end), "->" | "." | "["));
         (e.before_kind, e.after_kind) = (token_kind(source, at - 1), token_kind(source, hole.end));
-        e.segment_length = source.segment(at).len() as f32;
 
         let operand = if self.proposal.kind == Kind::UnaryOperator {
             source.expression_from(hole.end, 12)
@@ -272,6 +244,7 @@ impl<'a> Facts<'a> {
         e.differing_pieces = (own_pieces(old, new).count() + own_pieces(new, old).count()) as f32;
         (e.is_opposite, e.extends, e.shortens) =
             (flag(are_opposites(old, new)), flag(lost.is_empty()), flag(gained.is_empty()));
+        e.is_renaming = flag(renaming(old, new).is_some());
         e.is_numbered = flag(lost.iter().chain(gained).all(u8::is_ascii_digit));
         (e.old_is_upper, e.new_is_upper) = (flag(c::is_upper(old)), flag(c::is_upper(new)));
         (e.old_is_literal, e.new_is_literal) =

@@ -36,6 +36,8 @@ kinds! {
     WrongSize "wrong-size" Some(467), "`sizeof` measures the wrong thing";
     WrongLoop "wrong-loop" Some(835), "A loop starts, tests and steps different things";
     MisleadingLayout "misleading-layout" Some(483), "A statement looks as if it were inside an `if` or a loop";
+    HalfRenamed "half-renamed" None, "A copied line was edited in some places and not in another";
+    InvertedTest "inverted-test" Some(697), "A test is the opposite of what its branch says";
     FormatMismatch "format-mismatch" Some(686), "A format disagrees with its arguments";
 }
 

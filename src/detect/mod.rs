@@ -8,6 +8,7 @@ mod kinds;
 mod proposals;
 mod reason;
 mod silence;
+mod spelling;
 mod usage;
 mod validity;
 
@@ -20,19 +21,23 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 pub use candidates::{Candidate, gather};
-pub use contradictions::Certainty;
-pub use evidence::{Evidence, FEATURES, are_opposites};
+use contradictions::Certainty;
+pub use evidence::{Evidence, FEATURES};
 pub use kinds::{Kind, describe_kind, kind_names};
 pub use silence::FINGERPRINT_LENGTH;
+pub use spelling::{are_opposites, renaming};
 pub use validity::{can_replace, is_editable, is_removable, is_value};
 
 use crate::c::{Source, Tokens};
 use crate::change::Lines;
 use crate::finding::{Finding, Level};
-use crate::model::{Forest, Model, Text, Thresholds, Window};
+use crate::model::{Forest, Model, Ranker, Text, Thresholds, Window};
 
 /// How far under the threshold a quiet finding may score.
 const QUIET_RANGE: f32 = 3.0;
+
+/// The most findings on one line. Each one's patch repeats the line, however long it is.
+const PER_LINE: usize = 8;
 
 /// What a project has decided about findings.
 #[derive(Default)]
@@ -62,17 +67,7 @@ pub struct Detector<'a> {
 
 impl<'a> Detector<'a> {
     pub fn new(model: &'a Model, policy: &'a Policy) -> Result<Self> {
-        let mut forest = Cow::Borrowed(&model.ranker.forest);
-        // A model names the evidence that it was trained on, so it still works when more has been added.
-        if model.ranker.features != FEATURES && !forest.nodes.is_empty() {
-            for node in forest.to_mut().nodes.to_mut().iter_mut().filter(|node| node.right != 0) {
-                let name = &model.ranker.features[usize::from(node.feature)];
-                let index = FEATURES.iter().position(|known| known == name);
-                node.feature =
-                    index.with_context(|| format!("the model needs a newer bothways, which knows `{name}`"))? as u16;
-            }
-        }
-        Ok(Self { model, policy, forest })
+        Ok(Self { model, policy, forest: current_forest(&model.ranker)? })
     }
 
     /// The findings on some lines, in the order of their edits, which do not overlap.
@@ -154,10 +149,30 @@ impl<'a> Detector<'a> {
     }
 }
 
+/// A ranker's trees, with its evidence numbered as in [`FEATURES`]. A model names its evidence, so that it still works
+/// when more has been added. None may be taken away.
+pub fn current_forest(ranker: &Ranker) -> Result<Cow<'_, Forest>> {
+    let mut forest = Cow::Borrowed(&ranker.forest);
+    if ranker.features != FEATURES && !forest.nodes.is_empty() {
+        for node in forest.to_mut().nodes.to_mut().iter_mut().filter(|node| node.right != 0) {
+            let name = &ranker.features[usize::from(node.feature)];
+            let index = FEATURES.iter().position(|known| known == name);
+            node.feature =
+                index.with_context(|| format!("the model needs a newer bothways, which knows `{name}`"))? as u16;
+        }
+    }
+    Ok(forest)
+}
+
 /// The ranker's score. A contradiction reaches the level of its certainty whatever the trees make of it.
 pub fn score(forest: &Forest, thresholds: &Thresholds, evidence: &Evidence) -> f32 {
     let floor = match evidence.certainty as usize {
-        rank if rank > Certainty::Certain as usize => thresholds.block,
+        // `fix` applies what blocks without asking, so a repair that is only a guess does not.
+        rank if rank > Certainty::Certain as usize
+            && (evidence.is_own_repair > 0.0 || evidence.new_odds + evidence.kinship() > -1.5) =>
+        {
+            thresholds.block
+        }
         rank if rank > Certainty::Likely as usize => thresholds.comment,
         _ => f32::MIN,
     };
@@ -166,14 +181,24 @@ pub fn score(forest: &Forest, thresholds: &Thresholds, evidence: &Evidence) -> f
 
 /// Leaves one repair for each contradiction: the BiLSTM's favourite if it likes that, else the contradiction's own.
 pub fn best_repairs(candidates: Vec<Candidate>) -> Vec<Candidate> {
-    let merit = |candidate: &Candidate| match (candidate.is_scored, candidate.evidence.is_own_repair > 0.0) {
-        (true, own) => candidate.proposal.odds.gain() + candidate.proposal.odds.new + if own { 6.0 } else { 0.0 },
-        (false, _) => 2.0,
+    let merit = |candidate: &Candidate| {
+        let (odds, evidence) = (candidate.proposal.odds, &candidate.evidence);
+        let own = if evidence.is_own_repair > 0.0 { 8.0 } else { 0.0 };
+        if candidate.is_scored { odds.gain() + odds.new + own + evidence.kinship() } else { 5.0 }
     };
     let key =
         |candidate: &Candidate| candidate.suspicion.as_ref().map(|suspicion| (suspicion.at.start, suspicion.kind));
     let mut kept: Vec<Candidate> = Vec::new();
-    for candidate in candidates {
+    // An open repair is offered however unlikely, which only a contradiction that must be reported can justify.
+    let is_credible = |candidate: &Candidate| {
+        !candidate.is_scored
+            || candidate.evidence.gain > -3.0
+            || candidate
+                .suspicion
+                .as_ref()
+                .is_none_or(|s| s.certainty > Certainty::Hint || candidate.evidence.is_own_repair > 0.0)
+    };
+    for candidate in candidates.into_iter().filter(is_credible) {
         match key(&candidate).and_then(|own| kept.iter().position(|other| key(other) == Some(own))) {
             Some(rival) if merit(&candidate) > merit(&kept[rival]) => kept[rival] = candidate,
             Some(_) => {}
@@ -189,13 +214,14 @@ fn apart(mut findings: Vec<(usize, Finding)>) -> Vec<(usize, Finding)> {
         a.line.cmp(&b.line).then(b.is_contradiction.cmp(&a.is_contradiction)).then(b.score.total_cmp(&a.score))
     });
     let mut kept: BTreeMap<usize, (usize, Finding)> = BTreeMap::new();
-    let mut last_line = 0;
+    let (mut last_line, mut on_that_line) = (0, 0);
     for (at, finding) in findings {
         let span = finding.edit.span.clone();
         let touches =
             kept.range(..=span.end).next_back().is_some_and(|(_, (_, other))| other.edit.span.end >= span.start);
-        if !touches && (finding.is_contradiction || finding.line != last_line) {
-            last_line = finding.line;
+        let earlier = if finding.line == last_line { on_that_line } else { 0 };
+        if !touches && earlier < if finding.is_contradiction { PER_LINE } else { 1 } {
+            (last_line, on_that_line) = (finding.line, earlier + 1);
             kept.insert(span.start, (at, finding));
         }
     }

@@ -4,6 +4,7 @@
 //! and nothing needs to be read twice.
 
 use super::kinds::Kind;
+use super::spelling::counterparts;
 use super::validity::{
     UNARY, can_replace, is_editable, is_removable, is_value, other_operators, starts_operand, takes_unary,
 };
@@ -12,7 +13,7 @@ use crate::model::vocabulary::{CHAR, CLASSES, Class, FIRST_WORD, MINUS_ONE, NAME
 use crate::model::{Batch, Choice, GAP_RATE, Hole, Model, Pass, Precedents, Text, Window, choices};
 
 /// The least gain in log-likelihood that is worth ranking.
-const GATE: f32 = -0.5;
+const GATE: f32 = 1.0;
 /// The least log-probability of an edit's new token.
 const FLOOR: f32 = -5.0;
 const PER_HOLE: usize = 2;
@@ -26,7 +27,7 @@ pub struct Proposal {
     pub new: String,
     /// A place where the file has that already.
     pub seen: Option<usize>,
-    /// Its group in [`super::validity::CONFUSIONS`], or its index in [`UNARY`].
+    /// Its group in [`super::validity::CONFUSIONS`], its index in [`UNARY`], or 1 for a name that was not a choice.
     pub group: usize,
     pub odds: Odds,
 }
@@ -108,7 +109,7 @@ pub fn read(model: &Model, text: &Text, requests: &[Request]) -> Vec<Reading> {
             let is_open = request.open.iter().any(|open| open.contains(&hole.start));
             let old = answer.of_old();
             reading.tokens.extend((hole.len() == 1).then_some((hole.start, old.old)));
-            if is_open || old.old < -0.3 {
+            if is_open || old.old < -GATE {
                 reading.proposals.extend(answer.proposals(old, is_open));
             }
         }
@@ -241,8 +242,24 @@ impl Answer<'_> {
                         choice.at.map(|seen| (source.word(seen), Some(seen), self.of_class(*class) + chance))
                     })
                 });
-                for (new, seen, chance) in words.chain(copies) {
-                    offer(replacement_kind(source, at, new), new, seen, 0, chance, &|| {
+                // A name's counterpart may be too far off, or only declared, to be a choice. It gets the odds of those.
+                let own = self.asked.picks.iter().find(|pick| pick.0 == self.text.class(at) && source.is_name(at));
+                let distant = own.into_iter().flat_map(|(class, pick, choices)| {
+                    let symbols = counterparts(source.word(at)).into_iter().filter_map(|name| source.find(&name));
+                    let unlisted = symbols.filter(|&symbol| {
+                        choices.iter().all(|choice| choice.at.is_none_or(|seen| source.symbol(seen) != symbol))
+                    });
+                    let places = unlisted
+                        .map(|symbol| source.occurrences(symbol)[0] as usize)
+                        .filter(|&seen| self.text.class(seen) == *class);
+                    places.map(|seen| {
+                        (source.word(seen), Some(seen), self.of_class(*class) + self.pass.options(*pick)[0], 1)
+                    })
+                });
+                for (new, seen, chance, group) in
+                    words.chain(copies).map(|(new, seen, chance)| (new, seen, chance, 0)).chain(distant)
+                {
+                    offer(replacement_kind(source, at, new), new, seen, group, chance, &|| {
                         can_replace(source, at, new, seen).then(|| replace(new))?
                     });
                 }
@@ -268,7 +285,7 @@ impl Answer<'_> {
         }
         found.sort_by(|a, b| b.odds.new.total_cmp(&a.odds.new));
         let top = [0, 1].map(|rank| found.get(rank).map_or(least, |proposal| proposal.odds.new));
-        found.truncate(PER_HOLE);
+        found.truncate(if is_open { 3 * PER_HOLE } else { PER_HOLE });
         found.iter_mut().enumerate().for_each(|(rank, proposal)| proposal.odds.rival = top[usize::from(rank == 0)]);
         found
     }
@@ -309,7 +326,7 @@ fn swaps(source: &Source, answers: &[Answer]) -> Vec<Proposal> {
                 || source.symbol(a) == source.symbol(b)
                 || a_unlisted
                 || b_unlisted
-                || odds.gain() < -3.0
+                || odds.gain() < -2.0
                 || source.line(a) != source.line(b)
             {
                 continue;

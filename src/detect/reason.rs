@@ -66,12 +66,50 @@ pub fn explain(facts: &Facts) -> String {
         reasons.push(format!("`{old}` has no value yet"));
     }
     if reasons.is_empty() {
-        let odds = 10f32.powf(proposal.odds.gain().exp().log10().floor().min(6.0));
-        reasons.push(if odds >= 10.0 {
-            format!("in code like this, that is over {odds} times as common")
-        } else {
-            "that fits the lines around it better".into()
-        });
+        reasons.push(consequence(facts, &old).unwrap_or_else(|| {
+            let odds = 10u32.pow((proposal.odds.gain() / std::f32::consts::LN_10).clamp(0.0, 6.0) as u32);
+            let size = if odds >= 10 { format!("over {odds} times as") } else { "more".into() };
+            format!("between these neighbours, other projects make that {size} likely")
+        }));
     }
     format!("{claim}: {}", reasons.join(", and "))
+}
+
+/// What the code does as it stands, for a reader to hold against what was meant.
+fn consequence(facts: &Facts, old: &str) -> Option<String> {
+    let (source, proposal) = (facts.text.source, facts.proposal);
+    let (at, new) = (proposal.hole.start, &*proposal.new);
+    if let Some((old_usage, new_usage)) = facts.old_usage.as_ref().zip(facts.new_usage.as_ref()) {
+        let (line, uses) = (source.line(new_usage.last.or(new_usage.next)?), old_usage.before + old_usage.after);
+        let elsewhere = if uses == 0 {
+            "nowhere else".into()
+        } else {
+            format!("at line {}", source.line(old_usage.last.or(old_usage.next)?))
+        };
+        return (line != source.line(at))
+            .then(|| format!("this function has `{new}` at line {line}, and `{old}` {elsewhere}"));
+    }
+    let sides = source
+        .operands(at)
+        .filter(|_| proposal.kind == Kind::WrongOperator)
+        .map(|(left, right)| (source.text(left), source.text(right)));
+    let condition = source.enclosing(at).last().filter(|&open| source.word(open - 1) == "if");
+    let branch = condition.and_then(|open| Some((source.text(open + 1..source.mate(open)?), source.mate(open)? + 1)));
+    match ((old, new), sides) {
+        (("<=", "<") | (">=", ">"), Some((left, right))) => {
+            Some(format!("as it is, this also holds when `{left}` equals `{right}`"))
+        }
+        (("<", "<=") | (">", ">="), Some((left, right))) => {
+            Some(format!("as it is, this misses the case where `{left}` equals `{right}`"))
+        }
+        (("=", _), Some((left, _))) if new != "==" => Some(format!("as it is, this drops what `{left}` held")),
+        (("==" | "!=" | "<" | ">" | "!", _) | (_, "!"), _) => {
+            let (condition, body) = branch.filter(|(condition, _)| condition.len() <= 60)?;
+            Some(format!(
+                "as it is, line {} runs when `{condition}`",
+                source.line(body + usize::from(source.word(body) == "{"))
+            ))
+        }
+        _ => None,
+    }
 }

@@ -1,7 +1,7 @@
 //! Whether an edit gives C that a maintainer could accept: names in scope and of a fitting type, and operators that
 //! can stand where they are put.
 
-use crate::c::{Declaration, Kind, Role, Source, is_assignment, is_upper};
+use crate::c::{Declaration, Kind, Role, Source, Tokens, is_assignment, is_upper};
 
 /// Operators that people mistake for one another. The index of a pair is evidence too.
 #[rustfmt::skip]
@@ -81,7 +81,7 @@ pub fn other_operators(source: &Source, at: usize) -> impl Iterator<Item = (usiz
         {
             false
         }
-        ("=", "==") => source.word(source.parent(at)) == "(" && source.word_before(source.parent(at)) != "for",
+        ("=", "==") => source.operands(at).is_some_and(|(left, right)| source.is_tested(left.start..right.end)),
         ("==", "=") => {
             source.word(source.parent(at)) == "{" && source.starts_statement(source.expression_before(at, 2).start)
         }
@@ -164,6 +164,9 @@ pub fn can_replace(source: &Source, at: usize, new: &str, seen: Option<usize>) -
     {
         return false;
     }
+    if seen.is_some_and(|seen| would_repeat(source, at, seen)) {
+        return false;
+    }
     let is_literal = !new.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
     let is_value_only = is_literal || matches!(new, "NULL" | "true" | "false");
     let needs_variable = source.is_member(at)
@@ -199,7 +202,26 @@ pub fn can_replace(source: &Source, at: usize, new: &str, seen: Option<usize>) -
             .is_some_and(|f| f.name > at && source.symbol(f.name) == source.symbol(seen));
         return !is_self && !is_defined_later && places.into_iter().any(is_callable);
     }
-    is_visible(source, seen, at) && !source.is_type_name(seen) && fits_type(source, at, seen)
+    let is_pointer = source.resolve_from(seen, at).is_some_and(|d| d.depth() > 0);
+    let is_number = source.is_literal(at) && old != "0";
+    !(is_pointer && is_number)
+        && is_visible(source, seen, at)
+        && !source.is_type_name(seen)
+        && fits_type(source, at, seen)
+}
+
+/// Whether putting `new` at `at` would leave the same thing on both sides of an operator, as in `a->x = a->x`.
+fn would_repeat(source: &Source, at: usize, new: usize) -> bool {
+    let own = source.expression_before(at + 1, 12).start..source.expression_from(at, 12).end;
+    let becomes = |other: Tokens| {
+        other.len() == own.len()
+            && own.clone().zip(other).all(|(a, b)| source.symbol(if a == at { new } else { a }) == source.symbol(b))
+    };
+    let relates = |operator: usize| {
+        source.operands(operator).filter(|_| !matches!(source.word(operator), "*" | "+" | "+=" | "*=" | "?" | ":"))
+    };
+    relates(own.start - 1).is_some_and(|(left, right)| right == own && becomes(left))
+        || relates(own.end).is_some_and(|(left, right)| left == own && becomes(right))
 }
 
 fn is_visible(source: &Source, name: usize, at: usize) -> bool {
@@ -242,6 +264,9 @@ fn fits_type(source: &Source, at: usize, new: usize) -> bool {
         };
     }
     let is_written = is_assignment(source.word(at + 1)) || source.word(at + 1) == "[";
+    if is_written && types.is_some_and(|(old, new)| old.depth() != new.depth()) {
+        return false;
+    }
     !(is_written && is_upper(source.word(new)) && !is_upper(source.word(at)))
         && types.is_none_or(|(old, new)| {
             are_compatible(source, old, new)

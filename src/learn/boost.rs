@@ -6,7 +6,7 @@ use super::progress;
 use crate::model::{Forest, Node};
 
 const BINS: usize = 64;
-const DEPTH: usize = 6;
+const DEPTH: usize = 7;
 const RATE: f32 = 0.05;
 /// What each leaf's curvature is padded with. It keeps leaves with few real fixes near zero.
 const PRIOR: f32 = 10.0;

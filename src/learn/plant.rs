@@ -6,12 +6,12 @@ use super::cases::Case;
 use super::mine::Bug;
 use super::projects::Project;
 use crate::c::{self, Edit, Source};
-use crate::detect::{are_opposites, can_replace, is_editable, is_removable, is_value};
+use crate::detect::{can_replace, is_editable, is_removable, is_value, renaming};
 
 type Planter = fn(&Source, usize) -> Option<Edit>;
 
 /// Like names take three turns, because they are also the commonest of real slips.
-const PLANTERS: [(&str, Planter); 10] = [
+const PLANTERS: [(&str, Planter); 12] = [
     ("like name", like_name),
     ("flipped test", |source, at| {
         operator(source, at, &[("==", "!="), ("!=", "=="), ("<", ">"), (">", "<"), ("&&", "||"), ("||", "&&")])
@@ -29,6 +29,11 @@ const PLANTERS: [(&str, Planter); 10] = [
     ("like name", like_name),
     ("swapped arguments", swapped_arguments),
     ("= for ==", |source, at| operator(source, at, &[("==", "=")]).filter(|_| is_assignable(source, at))),
+    ("flipped test", |source, at| {
+        operator(source, at, &[("==", "!="), ("!=", "=="), ("<", ">"), (">", "<")])
+            .filter(|_| source.enclosing(at).any(|open| source.word(open - 1) == "if"))
+    }),
+    ("wrong step", |source, at| operator(source, at, &[("+=", "="), ("|=", "="), ("-=", "+="), ("++", "--")])),
     ("lost ± 1", |source, at| {
         let is_term = matches!(source.word(at), "+" | "-")
             && source.word(at + 1) == "1"
@@ -93,11 +98,8 @@ fn like_name(source: &Source, at: usize) -> Option<Edit> {
         let same_type = source.resolve(at).zip(source.resolve(other)).is_none_or(|(a, b)| source.same_type(a, b));
         source.is_member(at) == source.is_member(other)
             && same_type
-            && are_opposites(source.word(at), source.word(other))
-            && {
-                let (lost, gained) = c::difference(source.word(at), source.word(other));
-                lost.len().max(gained.len()) <= 7 && can_replace(source, at, source.word(other), Some(other))
-            }
+            && renaming(source.word(at), source.word(other)).is_some()
+            && can_replace(source, at, source.word(other), Some(other))
     };
     near.filter(is_like)
         .min_by_key(|other| other.abs_diff(at))

@@ -6,27 +6,31 @@ use rayon::prelude::*;
 use super::boost::{Example, boost};
 use super::examples::{Group, Origin};
 use crate::detect::{FEATURES, score};
-use crate::model::{Forest, Ranker, Thresholds};
+use crate::model::{Forest, Thresholds};
 
-/// History holds about one slip in a hundred commits. Confidence is the chance of one at that rate.
-const SLIPS_PER_COMMIT: f64 = 0.01;
+/// The share of the findings at the block threshold that are real defects, which only reading them can show.
+const BLOCK_PRECISION: f32 = 0.9;
+
+/// What other examples weigh against a real fix. Heavy false alarms make the trees spend their splits at the top.
+const PLANTED_WEIGHT: f32 = 0.3;
+const ORDINARY_WEIGHT: f32 = 4.0;
 
 pub struct Targets {
-    pub trees: usize,
-    /// What a planted slip weighs against a real one.
-    pub planted_weight: f32,
     /// The shares of ordinary commits to alarm and to block.
     pub alarmed: f64,
     pub blocked: f64,
-    pub seed: u64,
 }
 
-pub fn train(training: &[Group], validation: &[Group], targets: &Targets) -> Result<Ranker> {
+pub fn train(training: &[Group], trees: usize, seed: u64) -> Result<Forest> {
     let mut examples = Vec::new();
     for group in training {
         // Another candidate on a bug's line is neither right nor a false alarm.
         let rows = group.rows.iter().filter(|(_, is_repair)| *is_repair || group.origin == Origin::Ordinary);
-        let weight = if group.origin == Origin::Planted { targets.planted_weight } else { 1.0 };
+        let weight = match group.origin {
+            Origin::Fix => 1.0,
+            Origin::Planted => PLANTED_WEIGHT,
+            Origin::Ordinary => ORDINARY_WEIGHT,
+        };
         examples.extend(rows.map(|(evidence, is_positive)| Example {
             features: evidence.values(),
             is_positive: *is_positive,
@@ -38,9 +42,7 @@ pub fn train(training: &[Group], validation: &[Group], targets: &Targets) -> Res
     eprintln!("{positives} repairs against {} other candidates", examples.len() - positives);
     let rising: Vec<_> =
         ["gain", "certainty"].iter().filter_map(|name| FEATURES.iter().position(|known| known == name)).collect();
-    let forest = boost(&examples, targets.trees, &rising, targets.seed);
-    let thresholds = calibrate(&forest, validation, targets)?;
-    Ok(Ranker { features: FEATURES.iter().map(|&name| name.into()).collect(), forest, thresholds })
+    Ok(boost(&examples, trees, &rising, seed))
 }
 
 /// The best score in each group of one origin, highest first.
@@ -53,7 +55,7 @@ fn best_scores(forest: &Forest, thresholds: &Thresholds, groups: &[Group], origi
     scores
 }
 
-fn calibrate(forest: &Forest, groups: &[Group], targets: &Targets) -> Result<Thresholds> {
+pub fn calibrate(forest: &Forest, groups: &[Group], targets: &Targets) -> Result<Thresholds> {
     // Contradictions reach their level at any threshold, so they spend their part of each share first.
     let threshold = |floors: Thresholds, share: f64| {
         let scores = best_scores(forest, &floors, groups, Origin::Ordinary);
@@ -80,18 +82,20 @@ fn calibrate(forest: &Forest, groups: &[Group], targets: &Targets) -> Result<Thr
             share(thresholds.block)
         );
     }
-    if !fixes.is_empty() {
-        let weight = SLIPS_PER_COMMIT * ordinary.len() as f64 / fixes.len() as f64;
-        let points =
-            fixes.iter().map(|&score| (score, 1.0, weight)).chain(ordinary.iter().map(|&score| (score, 0.0, 1.0)));
-        (thresholds.slope, thresholds.intercept) =
-            fit_logistic(&points.filter(|point| point.0 > comment - 2.0).collect::<Vec<_>>());
-    }
+    // Ordinary commits hold real defects too, with scores like those of real slips. So precision falls, from its value
+    // at the block threshold, as fast as slips become rarer against ordinary commits.
+    let weight = ordinary.len() as f64 / fixes.len().max(1) as f64;
+    let points = fixes.iter().map(|&score| (score, 1.0, weight)).chain(ordinary.iter().map(|&score| (score, 0.0, 1.0)));
+    let fall = logistic_slope(&points.filter(|point| point.0 > comment - 2.0).collect::<Vec<_>>()).clamp(0.05, 2.0);
+    let span = (thresholds.block - comment).max(1.0);
+    let log_odds = |chance: f32| (chance / (1.0 - chance)).ln();
+    thresholds.slope = (log_odds(BLOCK_PRECISION) - log_odds(BLOCK_PRECISION * (-fall * span).exp())) / span;
+    thresholds.intercept = log_odds(BLOCK_PRECISION) - thresholds.slope * thresholds.block;
     Ok(thresholds)
 }
 
 /// Newton's method on points of a score, a label and a weight. A little shrinkage keeps it finite on few points.
-fn fit_logistic(points: &[(f32, f64, f64)]) -> (f32, f32) {
+fn logistic_slope(points: &[(f32, f64, f64)]) -> f32 {
     const SHRINKAGE: f64 = 0.01;
     let (mut slope, mut intercept) = (0.0, 0.0);
     for _ in 0..50 {
@@ -108,5 +112,5 @@ fn fit_logistic(points: &[(f32, f64, f64)]) -> (f32, f32) {
         (slope, intercept) =
             (slope - (hii * gs - hsi * gi) / determinant, intercept - (hss * gi - hsi * gs) / determinant);
     }
-    (slope as f32, intercept as f32)
+    slope as f32
 }

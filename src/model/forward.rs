@@ -1,7 +1,7 @@
 //! The fast path through [`super::network`], for checking and for training alike.
 
 use super::batch::{Batch, PickOption, Sides};
-use super::kernels::{add, dot, log_softmax, multiply, sigmoid, tanh, vectorized};
+use super::kernels::{End, add, dot, log_softmax, multiply, multiply_from, sigmoid, tanh, vectorized};
 use super::vocabulary::CLASSES;
 use super::weights::{OUTPUTS, Part, Shape, Weights};
 
@@ -53,12 +53,8 @@ impl Direction {
             }
             if step > 0 {
                 let last = steps[step - 1] * hidden;
-                multiply(
-                    &mut gates[first..],
-                    &states[last..last + count],
-                    hidden,
-                    &weights[Part::Recurrent(direction)],
-                );
+                let (end, matrix) = ([End::First, End::Last][step % 2], &weights[Part::Recurrent(direction)]);
+                multiply_from(end, &mut gates[first..], &states[last..last + count], hidden, matrix);
                 cells.copy_within(last..last + count, now);
             }
             advance(hidden, &mut gates[first..], &mut cells[now..now + count], &mut states[now..now + count]);
@@ -114,7 +110,12 @@ impl<'a> Pass<'a> {
         let mut embedded = Vec::new();
         embed(weights, batch, &mut embedded);
         let read = |direction| Direction::read(weights, batch, &embedded, direction, training);
-        let directions = if training { [read(0), read(1)] } else { rayon::join(|| read(0), || read(1)).into() };
+        // Larger batches come many at a time, and a thread that waited here would start another and hold both.
+        let directions = if training || batch.lanes.len() > 4 {
+            [read(0), read(1)]
+        } else {
+            rayon::join(|| read(0), || read(1)).into()
+        };
         let (holes, outputs) = (Vec::new(), weights[Part::OutputBias].repeat(batch.questions.len()));
         let mut pass = Self { weights, embedded, directions, holes, outputs, queries: Vec::new(), picks: Vec::new() };
         pass.answer(batch);

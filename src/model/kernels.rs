@@ -32,10 +32,24 @@ pub fn unpack(rows: usize, columns: usize, packed: &[f32]) -> Vec<f32> {
 ///
 /// Each sum is taken in the same order however many rows there are, so a score does not depend on its batch.
 pub fn multiply(out: &mut [f32], left: &[f32], depth: usize, right: &[f32]) {
-    Arch::new().dispatch(Product { out, left, depth, right });
+    multiply_from(End::First, out, left, depth, right);
+}
+
+/// Which of a matrix's panels a product starts with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    First,
+    Last,
+}
+
+/// [`multiply`], for a matrix that is used again and again. Starting where the last product ended finds half of it
+/// still in the cache.
+pub fn multiply_from(end: End, out: &mut [f32], left: &[f32], depth: usize, right: &[f32]) {
+    Arch::new().dispatch(Product { end, out, left, depth, right });
 }
 
 struct Product<'a> {
+    end: End,
     out: &'a mut [f32],
     left: &'a [f32],
     depth: usize,
@@ -49,9 +63,13 @@ impl WithSimd for Product<'_> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         let (rows, columns) = (self.left.len() / self.depth, self.right.len() / self.depth);
         assert_eq!(self.out.len(), rows * columns);
+        let end = self.end;
+        let starts = move |width: usize| {
+            (0..columns).step_by(width).map(move |c| if end == End::Last { columns - width - c } else { c })
+        };
         // One or two rows cannot keep the processor busy on two vectors of sums, so they take more.
         if rows <= 2 && columns % (4 * S::F32_LANES) == 0 {
-            for column in (0..columns).step_by(4 * S::F32_LANES) {
+            for column in starts(4 * S::F32_LANES) {
                 match rows {
                     1 => self.tile::<S, 1, 4>(simd, 0, column),
                     2 => self.tile::<S, 2, 4>(simd, 0, column),
@@ -63,7 +81,7 @@ impl WithSimd for Product<'_> {
         const BLOCK: usize = 96;
         for first in (0..rows).step_by(BLOCK) {
             let last = rows.min(first + BLOCK);
-            for column in (0..columns).step_by(2 * S::F32_LANES) {
+            for column in starts(2 * S::F32_LANES) {
                 let mut row = first;
                 while row < last {
                     let height = (last - row).div_ceil((last - row).div_ceil(6));

@@ -51,7 +51,7 @@ pub struct Ranker {
 pub struct Thresholds {
     pub comment: f32,
     pub block: f32,
-    /// The log-odds of a real slip are `slope * score + intercept`.
+    /// The log-odds of a real defect are `slope * score + intercept`.
     pub slope: f32,
     pub intercept: f32,
 }

@@ -86,7 +86,8 @@ fn the_seed_decides_the_model_whatever_the_threads_or_stops() {
 fn a_ranker_can_be_trained_on_ones_own_history() {
     let (repo, other) = (history(), history());
     repo.run("rank --out m").refuses("--validate");
-    repo.run(&format!("rank --validate {} --out m --trees 5 --alarmed 20", other.path.display())).exits(0);
+    repo.run("rank --thresholds-only --validate . --out m --alarmed 20").exits(0);
+    repo.run(&format!("rank --model m --validate {} --out m --trees 5 --alarmed 20", other.path.display())).exits(0);
     repo.stage("ring.c", slipped());
     assert!(repo.lines("--model m").contains(&SLIP_LINE));
 }

@@ -8,6 +8,7 @@ mod hook;
 mod learning;
 mod lexer;
 mod limits;
+mod manual;
 mod model;
 mod output;
 mod properties;

@@ -10,6 +10,9 @@ use crate::c::{Edit, Role, Source, Tokens};
 fn is_length(source: &Source, array: &Tokens, bound: &Tokens) -> bool {
     let bound = source.without_cast(source.without_parentheses(bound.clone()));
     let declaration = source.resolve(array.end - 1);
+    if bound.clone().any(|i| matches!(source.word(i), "++" | "--")) {
+        return false;
+    }
     let names_it = source.word(bound.start + 1) == "("
         && source.same(bound.start + 2..bound.start + 2 + array.len(), array.clone())
         && source.word(bound.start + 2 + array.len()) == ")";

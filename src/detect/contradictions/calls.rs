@@ -285,3 +285,42 @@ pub fn locked_twice(source: &Source, at: usize) -> Option<Suspicion> {
             Suspicion::new(Kind::WrongCall, Likely, one(at), reason).replace(source, opposite.clone())
         })
 }
+
+/// `memcpy(src, dst, n)`.
+pub fn copies_backwards(source: &Source, at: usize) -> Option<Suspicion> {
+    let copies = matches!(
+        source.word(at),
+        "memcpy" | "memmove" | "strcpy" | "strncpy" | "strlcpy" | "strcat" | "strncat" | "strlcat"
+    );
+    let [to, from, ..] = &copies.then(|| source.arguments(at))?[..] else { return None };
+    let is_const = |argument: &Tokens| {
+        let declaration = source
+            .resolve(argument.start)
+            .filter(|d| d.depth() == 1 && (argument.len() == 1 || source.word(argument.start + 1) == "+"));
+        let has_const = |d: &c::Declaration| {
+            (d.base - 2..d.name)
+                .rev()
+                .skip(usize::from(d.pointers))
+                .take_while(|&i| !matches!(source.word(i), "," | "(" | ";" | "{" | "*"))
+                .any(|i| source.word(i) == "const")
+        };
+        declaration.is_some_and(has_const) || source.kind(argument.start) == c::Kind::String
+    };
+    let is_named =
+        |argument: &Tokens, words: &[&str]| argument.len() == 1 && words.contains(&source.word(argument.start));
+    let (certainty, reason) = match () {
+        () if is_const(to) && !is_const(from) => (
+            Certain,
+            format!("`{}` writes to its first argument, and `{}` is const", source.word(at), source.text(to.clone())),
+        ),
+        () if is_named(to, &["src", "source"]) && is_named(from, &["dst", "dest", "destination"]) => {
+            (Likely, format!("`{}` takes the destination first", source.word(at)))
+        }
+        () => return None,
+    };
+    Some(Suspicion::new(Kind::SwappedArguments, certainty, to.clone(), reason).repair(Edit::swap(
+        source,
+        to.clone(),
+        from.clone(),
+    )))
+}

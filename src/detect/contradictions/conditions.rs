@@ -45,24 +45,17 @@ pub fn constant_chain(source: &Source, at: usize) -> Option<Suspicion> {
         }
     };
     let is_and = source.word(at) == "&&";
-    let certainty = match (&source.word(first)[..1], is_and, &source.word(second)[..1]) {
-        ("!", false, "!") | ("=", true, "=") if is_constant(&low) && is_constant(&high) => Certain,
-        ("<", true, ">") | (">", false, "<") if is_under(&low, &high) => {
-            if value(&high).is_some() || is_constant(&high) {
-                Certain
-            } else {
-                Likely
+    let certainty =
+        match (&source.word(first)[..1], is_and, &source.word(second)[..1]) {
+            ("!", false, "!") | ("=", true, "=") if is_constant(&low) && is_constant(&high) => Certain,
+            ("<", true, ">") | (">", false, "<") if is_under(&low, &high) => {
+                if value(&high).is_some() || is_constant(&high) { Certain } else { Likely }
             }
-        }
-        (">", true, "<") | ("<", false, ">") if is_under(&high, &low) => {
-            if value(&low).is_some() || is_constant(&low) {
-                Certain
-            } else {
-                Likely
+            (">", true, "<") | ("<", false, ">") if is_under(&high, &low) => {
+                if value(&low).is_some() || is_constant(&low) { Certain } else { Likely }
             }
-        }
-        _ => return None,
-    };
+            _ => return None,
+        };
     let reason = format!("this is {} whatever `{}` is", if is_and { "false" } else { "true" }, source.text(a));
     Some(
         Suspicion::new(Kind::ConstantCondition, certainty, one(at), reason)
@@ -186,7 +179,7 @@ pub fn checks_another(source: &Source, at: usize) -> Option<Suspicion> {
     let is_passed = source
         .repeats(&(root..subject.end), value.clone())
         .any(|i| !matches!(source.word(i + subject.end - root), "->" | ".") || source.word(i - 1) == "&");
-    if is_passed && !is_allocation || source.repeats(&target, body.clone()).next().is_some() && !is_allocation {
+    if !is_allocation && (is_passed || source.repeats(&target, body.clone()).next().is_some()) {
         return None;
     }
     let is_tested_at = |i: usize, length| source.is_tested(i..i + length) || is_comparison(source.word(i + length));

@@ -1,6 +1,6 @@
 //! A `for` whose three parts do not belong together.
 
-use super::Certainty::{Certain, Likely};
+use super::Certainty::{Certain, Hint, Likely};
 use super::conditions::comparison;
 use super::{Kind, Suspicion, one};
 use crate::c::{Source, Tokens};
@@ -101,4 +101,35 @@ pub fn wrong_direction(source: &Source, at: usize) -> Option<Suspicion> {
     let reason = format!("`{}` moves away from the bound that should end this loop", source.word(header.tested));
     (!header.body_changes(source, header.tested))
         .then(|| Suspicion::new(Kind::WrongLoop, Certain, one(wrong), reason).replace(source, right))
+}
+
+/// `for (y = 0; y < height; y++) for (x = 0; x < height; x++)`, in a function that also has `width`.
+pub fn same_bound(source: &Source, at: usize) -> Option<Suspicion> {
+    let outer = Header::of(source, at)?;
+    let inner = Header::of(source, outer.body.clone().take(60).find(|&i| source.word(i) == "for")?)?;
+    if !source.is_path(&inner.bound) || !source.same(outer.bound.clone(), inner.bound.clone()) {
+        return None;
+    }
+    let is_crossed = |header: &Header| {
+        matches!(
+            (source.word(header.tested), source.word(header.bound.end - 1)),
+            ("x" | "col", "height" | "h" | "rows") | ("y" | "row", "width" | "w" | "cols")
+        )
+    };
+    let (wrong, certainty) = [&inner, &outer]
+        .into_iter()
+        .find(|header| is_crossed(header))
+        .map_or((&inner, Hint), |header| (header, Likely));
+    let bound = wrong.bound.end - 1;
+    let is_used = |name: &String| {
+        source.find(name).is_some_and(|symbol| {
+            source
+                .occurrences_in(symbol, source.segment(at))
+                .iter()
+                .any(|&i| source.is_member(i as usize) == source.is_member(bound))
+        })
+    };
+    let name = crate::detect::spelling::counterparts(source.word(bound)).into_iter().find(is_used)?;
+    let reason = format!("both loops run to `{}`, and neither to `{name}`", source.word(bound));
+    Some(Suspicion::new(Kind::HalfRenamed, certainty, one(bound), reason).replace(source, name))
 }

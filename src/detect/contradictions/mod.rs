@@ -3,6 +3,7 @@
 mod bounds;
 mod calls;
 mod conditions;
+mod copies;
 mod layout;
 mod loops;
 mod operators;
@@ -109,8 +110,14 @@ pub fn find(source: &Source, tokens: Tokens) -> Vec<Suspicion> {
                 repeats::assigned_twice,
                 conditions::checks_another,
                 pointers::lost_store,
+                pointers::read_as_value,
+                copies::assigned_back,
+                copies::same_value,
             ],
-            "&=" | "|=" => &[operators::assignment_in_condition, operators::wrong_complement],
+            "&=" => &[operators::assignment_in_condition, operators::wrong_complement, results::keeps_one_flag],
+            "|=" => &[operators::assignment_in_condition, operators::wrong_complement],
+            "+=" | "-=" => &[pointers::read_as_value],
+            ";" => &[copies::half_renamed],
             "|" => &[operators::or_as_test, repeats::same_test],
             "&" => &[operators::not_binds_first, operators::wrong_complement, pointers::address_tested],
             "-" | "/" | "^" => &[repeats::same_operands],
@@ -128,19 +135,28 @@ pub fn find(source: &Source, tokens: Tokens) -> Vec<Suspicion> {
                 pointers::null_in_branch,
                 pointers::leaves_when_valid,
                 pointers::fails_on_success,
+                results::reports_success_as_failure,
+                results::wrong_extreme,
                 repeats::same_condition,
                 repeats::same_branches,
                 layout::empty_body,
                 layout::false_indentation,
             ],
-            "for" => &[loops::wrong_counter, loops::wrong_direction, layout::empty_body, layout::false_indentation],
-            "while" => &[layout::empty_body, layout::false_indentation],
+            "for" => &[
+                loops::wrong_counter,
+                loops::wrong_direction,
+                loops::same_bound,
+                layout::empty_body,
+                layout::false_indentation,
+            ],
+            "while" => &[pointers::null_in_branch, layout::empty_body, layout::false_indentation],
             _ if source.is_call(at) => &[
                 sizes::no_room_for_terminator,
                 sizes::no_room_for_last,
                 results::negative_error_number,
                 results::inverted_match,
                 calls::zero_length,
+                calls::copies_backwards,
                 calls::comparison_inside,
                 calls::against_parameters,
                 calls::format_disagrees,
@@ -148,6 +164,7 @@ pub fn find(source: &Source, tokens: Tokens) -> Vec<Suspicion> {
                 repeats::same_arguments,
                 repeats::same_call,
             ],
+            _ if source.is_name(at) => &[copies::twin_never_read],
             _ => continue,
         };
         if source.function_at(at).is_some_and(|f| at > f.body) && !source.in_directive(at) {

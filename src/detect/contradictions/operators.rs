@@ -84,9 +84,8 @@ pub fn logical_for_bitwise(source: &Source, at: usize) -> Option<Suspicion> {
         let is_value = !source.is_tested(whole.clone()) && source.word(whole.start - 1) != "return";
         let related =
             crate::c::pieces(source.word(left.start)).next() == crate::c::pieces(source.word(right.start)).next();
-        is_named_constant(&left)
-            && is_named_constant(&right)
-            && (is_mask || is_value && (related || is_flag(source, left.start)))
+        let is_flags = |tokens: &Tokens| is_named_constant(tokens) || tokens.len() > 2 && is_flag_set(source, tokens);
+        is_flags(&left) && is_flags(&right) && (is_mask || is_value && (related || is_flag(source, left.start)))
     };
     let reason = format!(
         "`{}` is a flag, and `{}` only asks whether it is zero; `{operator}` works on its bits",

@@ -43,7 +43,14 @@ impl NullTest {
 
     /// The first use inside `within`, if it goes through the pointer and nothing could have set it by then.
     fn dereference(&self, source: &Source, within: Tokens) -> Option<usize> {
-        let at = source.repeats(&self.pointer, within.clone()).next()?;
+        let mut uses = source.repeats(&self.pointer, within.clone());
+        let first = uses.next()?;
+        // In `p = p->next` the right side comes first.
+        let at = if source.word(first + self.pointer.len()) == "=" && source.word(first - 1) != "*" {
+            uses.next().filter(|&at| at == first + self.pointer.len() + 1)?
+        } else {
+            first
+        };
         let after = source.word(at + self.pointer.len());
         let goes_through = matches!(after, "->" | "[") && source.word(at - 1) != "&"
             || source.word(at - 1) == "*" && !source.ends_operand(at - 2) && source.declares(at).is_none()
@@ -57,7 +64,7 @@ impl NullTest {
             });
         let is_local = self.pointer.len() == 1 && source.resolve(at).is_some_and(|d| d.role != Role::Global);
         let may_be_set = at - within.start > crate::c::WALK
-            || (within.start..at).any(|i| {
+            || (within.start..first).any(|i| {
                 let is_done = source.mate(i + 1).is_some_and(|close| close < at);
                 source.is_call(i) && is_done && !is_local
                     || source.word(i) == ":" && source.starts_statement(i - 1)
@@ -96,7 +103,7 @@ pub fn null_in_condition(source: &Source, at: usize) -> Option<Suspicion> {
 pub fn null_in_branch(source: &Source, at: usize) -> Option<Suspicion> {
     let condition = at + 2..source.mate(at + 1)?;
     let test = NullTest::of(source, condition.clone()).filter(|test| test.true_if_null)?;
-    let body = source.whole_statement(condition.end + 1)?;
+    let body = source.whole_statement(condition.end + 1).filter(|body| body.len() > 1)?;
     let first = body.start + usize::from(source.word(body.start) == "{");
     let only_frees = source.word(first).ends_with("free")
         && source.arguments(first).first().is_some_and(|a| source.same(a.clone(), test.pointer.clone()))
@@ -251,7 +258,10 @@ pub fn fails_on_success(source: &Source, at: usize) -> Option<Suspicion> {
     let callee = source.mate(at - 2).filter(|_| source.word(at - 2) == ")")? - 1;
     let is_allocated = super::sizes::receiver(source, callee)
         .is_some_and(|target| source.same(target, test.pointer.clone()))
-        && ["malloc", "calloc", "zalloc", "strdup", "fopen"].iter().any(|end| source.word(callee).ends_with(end));
+        && ["malloc", "calloc", "realloc", "zalloc", "strdup", "fopen"].iter().any(|name| {
+            let is_pointer = source.resolve(test.pointer.end - 1).is_some_and(|d| d.pointers > 0);
+            source.word(callee) == *name || is_pointer && source.word(callee).ends_with(name)
+        });
     let body = source
         .whole_statement(condition.end + 1)
         .filter(|body| is_allocated && leaves(source, body.start) && source.word(body.end) != "else")?;
@@ -287,4 +297,26 @@ pub fn address_tested(source: &Source, at: usize) -> Option<Suspicion> {
             let reason = format!("the address of `{}` is never null", source.text(operand));
             Suspicion::new(Kind::ConstantCondition, Likely, one(at), reason).replace(source, "")
         })
+}
+
+/// `int saved = p;` and `sum += p;`, where `p` points to a number.
+pub fn read_as_value(source: &Source, at: usize) -> Option<Suspicion> {
+    let (target, value) = (source.target(at), source.operands(at)?.1);
+    let is_plain =
+        |d: &&crate::c::Declaration, depth| d.depth() == depth && source.is_number(d) && d.role != Role::Field;
+    let pointer = source.resolve(value.start).filter(|d| value.len() == 1 && !d.is_array && is_plain(d, 1))?;
+    let is_followed = source.word(target.start) == "*";
+    let number = source
+        .resolve(target.end - 1)
+        .filter(|d| target.len() == 1 + usize::from(is_followed) && is_plain(d, u8::from(is_followed)))?;
+    (source.symbol(number.base) == source.symbol(pointer.base)).then(|| {
+        let reason = format!(
+            "`{}` is a pointer (line {}), and `{}` is a number",
+            source.word(value.start),
+            source.line(pointer.name),
+            source.text(target)
+        );
+        Suspicion::new(Kind::MissingDereference, Certain, value.clone(), reason)
+            .repair(Edit::wrap(source, value, "*", ""))
+    })
 }

@@ -1,7 +1,7 @@
 //! A call's result, read against the convention of what was called.
 
 use super::Certainty::{Certain, Hint, Likely};
-use super::conditions::comparison;
+use super::conditions::{comparison, leaves};
 use super::{Kind, Suspicion, has_piece, one};
 use crate::c::{Edit, Source, Tokens};
 
@@ -94,20 +94,143 @@ pub fn inverted_match(source: &Source, at: usize) -> Option<Suspicion> {
             && has_piece(source.word(at), &["strcmp", "strcasecmp", "strncmp", "strncasecmp"])
     })?;
     let subject = source.arguments(at).into_iter().find(|argument| source.is_path(argument))?;
-    let is_whole_test = source.word(at - 2) == "if"
-        && source.word(close + 1) == ")"
-        && source.kind(subject.end + 1) == crate::c::Kind::String;
-    let end = source
-        .whole_statement(close + 2)
-        .filter(|body| is_whole_test && source.word(body.end) == "else" && source.word(body.end + 1) == "if")?
-        .end;
-    let next = end + 3 + usize::from(source.word(end + 3) == "!");
+    let start = match (source.word(at - 1), source.word(close + 1)) {
+        _ if source.kind(subject.end + 1) != crate::c::Kind::String => return None,
+        ("(" | "||", "||") => close + 2,
+        ("(", ")") if source.word(at - 2) == "if" => {
+            source
+                .whole_statement(close + 2)
+                .filter(|body| source.word(body.end) == "else" && source.word(body.end + 1) == "if")?
+                .end
+                + 3
+        }
+        _ => return None,
+    };
+    let next = start + usize::from(source.word(start) == "!");
+    if next == start && source.word(close + 1) == "||" {
+        return None;
+    }
     (source.symbol(next) == source.symbol(at)
         && source.same(subject.clone(), next + 2..next + 2 + subject.len())
         && !source.word(at).contains("strn"))
     .then(|| {
         let reason =
             format!("this is true when the strings differ, so the test at line {} can never match", source.line(next));
-        Suspicion::new(Kind::UnaryOperator, Certain, one(at), reason).repair(Edit::replace(source, at..at, "!"))
+        Suspicion::new(Kind::InvertedTest, Certain, one(at), reason).repair(Edit::replace(source, at..at, "!"))
     })
+}
+
+/// `if (close(fd) == 0) { perror("close"); return -1; }`
+pub fn reports_success_as_failure(source: &Source, at: usize) -> Option<Suspicion> {
+    let condition = at + 2..source.mate(at + 1)?;
+    let (left, operator, _) = comparison(source, condition.clone())
+        .filter(|(_, _, right)| right.len() == 1 && source.word(right.start) == "0")?;
+    let callee = producer(source, left.clone()).filter(|&callee| source.line(at).abs_diff(source.line(callee)) <= 4)?;
+    let body = source
+        .whole_statement(condition.end + 1)
+        .filter(|body| body.len() < 40 && leaves(source, body.start) && source.word(body.end) != "else")?;
+    let says_failed = body.clone().any(|i| {
+        source.word(i) == "perror"
+            || source.kind(i) == crate::c::Kind::String
+                && has_piece(source.word(i), &["failed", "cannot", "error", "unable"])
+    });
+    let returns_it = source
+        .repeats(&left, body.clone())
+        .any(|i| source.word(i - 1) == "return" && source.word(i + left.len()) == ";");
+    const ZERO_IS_SUCCESS: &[&str] = &[
+        "close",
+        "fclose",
+        "fflush",
+        "fseek",
+        "stat",
+        "fstat",
+        "lstat",
+        "mkdir",
+        "rmdir",
+        "unlink",
+        "rename",
+        "chdir",
+        "pipe",
+        "bind",
+        "listen",
+        "connect",
+        "setsockopt",
+        "getaddrinfo",
+        "fsync",
+        "ftruncate",
+        "munmap",
+        "sigaction",
+        "pthread_create",
+        "pthread_join",
+        "pthread_mutex_init",
+    ];
+    let is_wrong = says_failed && matches!(source.word(operator), "==" | ">=");
+    let is_standard = ZERO_IS_SUCCESS.contains(&source.word(callee)) && !source.is_member(callee);
+    let names_it = body.clone().any(|i| {
+        source.word(i) == "perror" || source.word(i) == "errno" || source.word(i).contains(source.word(callee))
+    });
+    (is_wrong && (is_standard && names_it || returns_it)).then(|| {
+        let reason = format!(
+            "this reports a failure when `{}` returns 0{}",
+            source.word(callee),
+            if is_standard { ", which is success" } else { ", and passes that 0 on" }
+        );
+        let better = if source.word(operator) == "==" { "!=" } else { "<" };
+        Suspicion::new(Kind::InvertedTest, if is_standard { Certain } else { Likely }, one(operator), reason)
+            .replace(source, better)
+            .open(one(operator))
+    })
+}
+
+/// `if (a[i] < max) max = a[i];` in a loop over `a`.
+pub fn wrong_extreme(source: &Source, at: usize) -> Option<Suspicion> {
+    let close = source.mate(at + 1)?;
+    let (left, operator, right) = comparison(source, at + 2..close)?;
+    let set = close + 1 + usize::from(source.word(close + 1) == "{");
+    let is_kept = |kept: &Tokens, item: &Tokens| {
+        source.same(kept.clone(), set..set + kept.len())
+            && source.word(set + kept.len()) == "="
+            && source.same(item.clone(), source.expression_from(set + kept.len() + 1, 0))
+    };
+    let (kept, item, takes_larger) = match &source.word(operator)[..1] {
+        sign @ ("<" | ">") if is_kept(&right, &left) => (right, left, sign == ">"),
+        sign @ ("<" | ">") if is_kept(&left, &right) => (left, right, sign == "<"),
+        _ => return None,
+    };
+    let (name, words) = (
+        source.word(kept.end - 1),
+        if takes_larger { ["min", "minimum", "smallest", "lowest"] } else { ["max", "maximum", "largest", "highest"] },
+    );
+    // A limit is also lowered to another limit. A search starts from its first item, or from nothing.
+    let first =
+        source.repeats(&kept, source.segment(at).start..at).map(|i| i + kept.len()).find(|&i| source.word(i) == "=")?;
+    let starts_a_search = source.symbol(first + 1) == source.symbol(item.start) && source.word(item.start + 1) == "["
+        || !takes_larger && source.word(first + 1) == "0";
+    (has_piece(name, &words)
+        && starts_a_search
+        && crate::detect::validity::is_in_loop(source, at)
+        && source.repeats(&kept, first..at).next().is_none())
+    .then(|| {
+        let reason = format!("this keeps the {} value in `{name}`", if takes_larger { "larger" } else { "smaller" });
+        let flipped =
+            source.word(operator).replace(['<', '>'], if source.word(operator).starts_with('<') { ">" } else { "<" });
+        Suspicion::new(Kind::InvertedTest, Likely, one(operator), reason).replace(source, flipped)
+    })
+}
+
+/// `flags &= MODE_READ;`, where the file sets that flag with `|=`.
+pub fn keeps_one_flag(source: &Source, at: usize) -> Option<Suspicion> {
+    let flag = at + 1;
+    let is_lone = source.is_name(flag)
+        && source.is_constant(flag)
+        && source.word(flag + 1) == ";"
+        && !has_piece(source.word(flag), &["mask", "msk", "max", "all", "flags", "bits", "valid"]);
+    let uses = || source.occurrences(source.symbol(flag)).iter().take(64).map(|&i| i as usize).filter(|&i| i != flag);
+    (is_lone && uses().any(|i| matches!(source.word(i - 1), "|=" | "~")) && !uses().any(|i| source.word(i - 1) == "&="))
+        .then(|| {
+            let reason = format!("this clears every flag except `{}`", source.word(flag));
+            Suspicion::new(Kind::WrongOperator, Hint, one(at), reason)
+                .repair(Edit::replace(source, flag..flag, "~"))
+                .open(one(at))
+        })
 }

@@ -222,21 +222,16 @@ pub fn size_of_wrong_depth(source: &Source, at: usize) -> Option<Suspicion> {
         (2, 0) => (source.is_number(declaration), Edit::append(source, base, " *")),
         _ => return None,
     };
-    Some(
-        Suspicion::new(
-            Kind::WrongSize,
-            if is_short && target.len() == 1 {
-                Certain
-            } else if is_short {
-                Likely
-            } else {
-                Hint
-            },
-            operand,
-            reason,
-        )
-        .repair(edit),
-    )
+    // A field may be another struct's, and a typedef may hide a pointer.
+    let is_plain = source.word(base - 1) == "struct" || source.is_number(declaration);
+    let certainty = if !is_short || target.len() > 1 {
+        Hint
+    } else if is_plain {
+        Certain
+    } else {
+        Likely
+    };
+    Some(Suspicion::new(Kind::WrongSize, certainty, operand, reason).repair(edit))
 }
 
 /// `send(fd, packet, sizeof(packet))`, where `packet` points to a struct.

@@ -23,15 +23,36 @@ NOISE = re.compile(
 )
 
 
+def header_folders(clone: Path, path: str) -> list[str]:
+    """The project's folders of headers, nearest first, and last one with an empty file for each that a build would make.
+
+    Clang says nothing more after a header that it cannot find.
+    """
+    stubs = clone / ".git" / "stubs"
+    for name in set(
+        re.findall(r'["<]([\w/-][\w./-]*)[">]', git(clone, "grep", "-hE", "^ *# *include", "--", "*.h", path))
+    ):
+        if ".." not in name and not name.startswith("/") and name.endswith(".h") and not (stubs / name).exists():
+            (stubs / name).parent.mkdir(parents=True, exist_ok=True)
+            (stubs / name).touch()
+    own = sorted({str(Path(header).parent) for header in git(clone, "ls-files", "*.h").splitlines()}, key=len)
+    return [
+        str(Path(path).parent),
+        ".",
+        *(folder for folder in own if not re.search("win|mac|compat", folder)),
+        str(stubs),
+    ]
+
+
 def marked_lines(peer: str, clone: Path, path: str) -> set[int]:
-    """The lines of one file that a peer warns about, given the project's headers and no build."""
-    headers = [f"-I{folder}" for folder in (".", Path(path).parent, "include", "src", "src/include", "lib")]
+    """The lines of one file that a peer warns about, with no build. Headers that need one make cppcheck give up."""
     template = "--template={file}:{line}:{column}: warning: [{id}]"
     checks = "--checks=clang-diagnostic-*,clang-analyzer-*,bugprone-*"
-    command = {
-        "cppcheck": [peer, "--quiet", "--enable=warning,style", "--max-configs=1", template, *headers, path],
-        "clang-tidy": [peer, "--quiet", checks, path, "--", "-xc", "-Wall", "-ferror-limit=0", *headers],
-    }[peer]
+    if peer == "cppcheck":
+        command = [peer, "--quiet", "--enable=warning,style", "--max-configs=2", template, path]
+    else:
+        headers = [f"-idirafter{folder}" for folder in header_folders(clone, path)]
+        command = [peer, "--quiet", checks, path, "--", "-xc", "-Wall", "-D_GNU_SOURCE", "-ferror-limit=0", *headers]
     try:
         done = subprocess.run(command, cwd=clone, check=False, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:

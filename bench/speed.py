@@ -8,7 +8,6 @@ from pathlib import Path
 
 from common import BOTHWAYS, changed_files, git, in_date_order, scratch_clone, timed, weighed
 
-
 # A peer that takes longer is stopped and counted at this, which can only flatter it.
 SECONDS = 5
 

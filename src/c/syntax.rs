@@ -330,8 +330,11 @@ impl Source<'_> {
     /// Where the same tokens stand again inside `within`, as a whole name and not as another's member.
     pub fn repeats<'s>(&'s self, tokens: &Tokens, within: Tokens) -> impl DoubleEndedIterator<Item = usize> + use<'s> {
         let (start, length) = (tokens.start, tokens.len());
+        let looks_back = within.end <= start;
         let places = self.occurrences_in(self.symbol(start), within);
-        places[..places.len().min(WALK)]
+        // Of very many, the nearest are the ones that matter.
+        let first = if looks_back { places.len().saturating_sub(WALK) } else { 0 };
+        places[first..places.len().min(first + WALK)]
             .iter()
             .map(|&at| at as usize)
             .filter(move |&at| !self.is_member(at) && self.same(start..start + length, at..at + length))

@@ -42,3 +42,12 @@ fn each_slip_is_repaired_exactly() {
         .collect();
     assert!(missed.is_empty(), "{missed:#?}");
 }
+
+#[test]
+fn a_much_used_name_keeps_its_own_length() {
+    let repo = Repo::plain();
+    let function =
+        |i| format!("void fill{i}(void)\n{{\n    char bytes[20];\n\n    bytes[2] = 'a';\n    send_all(bytes);\n}}\n");
+    repo.write("many.c", (0..120).map(function).collect::<String>());
+    repo.run("check --all").exits(0);
+}

@@ -42,7 +42,7 @@ fn is_length(source: &Source, array: &Tokens, bound: &Tokens) -> bool {
             .iter()
             .take(256)
             .filter_map(|&i| source.declares(i as usize));
-        let mut rivals = all.filter(|d| {
+        let mut rivals = all.chain([declaration]).filter(|d| {
             d.role == declaration.role
                 && (d.role == Role::Field || source.segment(d.name) == source.segment(declaration.name))
         });

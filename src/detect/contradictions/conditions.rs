@@ -157,7 +157,7 @@ pub fn checks_another(source: &Source, at: usize) -> Option<Suspicion> {
     let is_own_statement = source.declares(at - 1).is_some() || source.starts_statement(target.start);
     let open = value.end + 2;
     let condition = open + 1..source.mate(open)?;
-    let subject = tested(source, condition.clone())?;
+    let subject = tested(source, condition.clone()).filter(|subject| !source.has_effects(subject))?;
     let is_chained = source.word(target.start - 1) == "=";
     if !is_own_statement
         || is_chained

@@ -233,10 +233,6 @@ impl<'a> Source<'a> {
         self.line_of_byte(self.span(at).start)
     }
 
-    pub fn line_count(&self) -> usize {
-        self.line_starts.len()
-    }
-
     /// The bytes of a line, without its `\n`.
     pub fn line_span(&self, line: usize) -> Range<usize> {
         let start = self.line_starts.get(line - 1).map_or(self.bytes.len(), |&start| start as usize);

@@ -23,7 +23,11 @@ fn the_readmes_commands_run() {
         .flat_map(str::lines)
         .flat_map(|line| line.split(" && "))
         .filter(|command| command.starts_with("bothways"));
-    assert_eq!(commands.map(|command| repo.shell(command).exits(0)).count(), 4);
+    let commands: Vec<_> = commands.collect();
+    assert_eq!(commands.len(), 4);
+    for command in commands {
+        repo.shell(command).exits(0);
+    }
 }
 
 #[test]

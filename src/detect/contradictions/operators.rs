@@ -176,14 +176,27 @@ pub fn no_effect(source: &Source, at: usize) -> Option<Suspicion> {
 
 /// `flags &= !MODE_READ`, and `flags |= ~MODE_READ`.
 pub fn wrong_complement(source: &Source, at: usize) -> Option<Suspicion> {
-    let (_, right) = source.operands(at)?;
+    let (left, right) = source.operands(at)?;
     let operand = right.start + 1..right.end;
     let is_constant = !operand.is_empty()
         && (operand.len() == 1 && source.is_constant(operand.start) || is_flag_set(source, &operand));
     match (source.word(at), source.word(right.start)) {
         ("&" | "&=", "!") if is_constant => {
             let reason = format!("`{}` is 0, so this clears every bit; `~` clears one", source.text(right.clone()));
-            Some(Suspicion::new(Kind::LogicalForBitwise, Certain, one(right.start), reason).replace(source, "~"))
+            // `enabled &= !BASELINE` is sound when both are truth values.
+            let has_bits = is_flag_set(source, &operand) || has_piece(source.word(left.end - 1), FLAG_WORDS);
+            if !has_bits && is_switch(source, operand.start) {
+                return None;
+            }
+            Some(
+                Suspicion::new(
+                    Kind::LogicalForBitwise,
+                    if has_bits { Certain } else { Hint },
+                    one(right.start),
+                    reason,
+                )
+                .replace(source, "~"),
+            )
         }
         ("|=", "~") if is_constant && source.is_name(operand.start) => {
             let reason = format!("this sets every bit except `{}`; `&=` clears it", source.text(operand.clone()));

@@ -80,7 +80,11 @@ pub fn same_condition(source: &Source, at: usize) -> Option<Suspicion> {
     for _ in 0..8 {
         let end = source.whole_statement(close + 1)?.end;
         close = source.mate(end + 2).filter(|_| source.word(end) == "else" && source.word(end + 1) == "if")?;
-        if source.same(condition.clone(), end + 3..close) {
+        let is_other_build = ["#else", "#elif", "#endif"]
+            .iter()
+            .filter_map(|word| source.find(word))
+            .any(|symbol| !source.occurrences_in(symbol, at..end).is_empty());
+        if !is_other_build && source.same(condition.clone(), end + 3..close) {
             let reason = format!("line {} tests the same, so this branch never runs", source.line(at));
             return Some(repeated(Certain, end + 3..close, reason));
         }
@@ -189,7 +193,11 @@ pub fn same_arguments(source: &Source, at: usize) -> Option<Suspicion> {
         || name.ends_with("cpy")
         || name == "memmove"
         || ["min", "max"].iter().any(|end| name.to_ascii_lowercase().ends_with(end) && name.len() <= 5);
-    let [first, second, ..] = &needs_two.then(|| source.arguments(at))?[..] else { return None };
+    // A test may well assert that something equals itself.
+    let is_asserted = source
+        .enclosing(at)
+        .any(|open| has_piece(source.word(open - 1), &["assert", "assertion", "expect", "check", "test"]));
+    let [first, second, ..] = &(needs_two && !is_asserted).then(|| source.arguments(at))?[..] else { return None };
     (source.same(first.clone(), second.clone())
         && !source.has_effects(first)
         && !source.is_constant(first.start)

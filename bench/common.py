@@ -63,3 +63,13 @@ def in_date_order(clone: Path, commits: Sequence[str]) -> list[str]:
 
 def changed_files(clone: Path, commit: str) -> list[str]:
     return git(clone, "diff", "--name-only", "--diff-filter=d", f"{commit}^", commit, "--", "*.c").splitlines()
+
+
+def share(part: float, whole: float) -> str:
+    return f"{100 * part / whole:.1f}%" if whole else "-"
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """In Markdown."""
+    rule = ["---"] * (len(headings) + "".join(headings).count("|"))
+    print("".join(f"| {' | '.join(cells)} |\n" for cells in [headings, rule, *rows]))

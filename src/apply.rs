@@ -10,6 +10,17 @@ use crate::c::{Edit, FILE_LIMIT};
 use crate::files::{read_up_to, write_whole};
 use crate::finding::{Finding, Flagged};
 
+/// For each old line, counted from 1, the new line that it is, unless it has changed.
+pub fn moved_lines(old: &[&[u8]], new: &[&[u8]]) -> Vec<Option<usize>> {
+    let mut lines = vec![None; old.len() + 1];
+    for operation in similar::capture_diff_slices(Algorithm::Myers, old, new) {
+        if let DiffOp::Equal { old_index, new_index, len } = operation {
+            (1..=len).for_each(|offset| lines[old_index + offset] = Some(new_index + offset));
+        }
+    }
+    lines
+}
+
 /// A checked file beside its copy in the work tree.
 pub struct WorkingCopy<'a> {
     checked: &'a Flagged,
@@ -36,13 +47,7 @@ impl<'a> WorkingCopy<'a> {
         fn lines_of(file: &Flagged) -> Vec<&[u8]> {
             (1..=file.line_of(file.bytes.len())).map(|line| &file.bytes[file.line_span(line)]).collect()
         }
-        let (old, new) = (lines_of(checked), lines_of(&current));
-        let mut lines = vec![None; old.len() + 1];
-        for operation in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
-            if let DiffOp::Equal { old_index, new_index, len } = operation {
-                (1..=len).for_each(|offset| lines[old_index + offset] = Some(new_index + offset));
-            }
-        }
+        let lines = moved_lines(&lines_of(checked), &lines_of(&current));
         Ok(Self { checked, path, current, lines })
     }
 

@@ -15,6 +15,7 @@ use crate::detect::Detector;
 use crate::finding::{Finding, Flagged, Report, SkipReason};
 use crate::git::{Comparison, FileChange, Repository, Revision};
 use crate::model::Model;
+use crate::nearby::{Nearby, Tree};
 
 /// Up to this many files stay in memory between finding their new lines and checking them.
 const KEPT_FILES: usize = 32;
@@ -69,7 +70,7 @@ impl<'a> Checker<'a> {
                 return Ok(Outcome::Skipped(name.clone(), reason));
             }
             let bytes = crate::files::read_up_to(path, FILE_LIMIT).with_context(|| format!("cannot read {name}"))?;
-            self.judge(name.as_ref(), bytes, None, &Lines::all(), || Ok(None))
+            self.judge(&Nearby::new(Tree::Disk(path), name.as_ref()), bytes, None, &Lines::all(), || Ok(None))
         };
         Ok(report(files.par_iter().with_max_len(1).map(check).collect::<Result<_>>()?))
     }
@@ -100,6 +101,7 @@ impl<'a> Checker<'a> {
         let (generated, mut changed) = (generated?, changed?);
         changed.retain(|changed| wanted(changed.file.path.as_ref()));
 
+        let tree = Tree::Git(repository, comparison.new.as_deref().map_or(Revision::Index, Revision::Commit));
         let check = |Changed { file, lines, bytes }: Changed| -> Result<Outcome> {
             let read = |blob: &Option<String>| blob.as_ref().map_or(Ok(None), |blob| repository.read(blob, FILE_LIMIT));
             if let Some(reason) = self.reason_to_skip(file.path.as_ref(), &generated) {
@@ -107,7 +109,9 @@ impl<'a> Checker<'a> {
             }
             match bytes.map_or_else(|| read(&file.new), |bytes| Ok(Some(bytes)))? {
                 Some(bytes) => {
-                    self.judge(file.path.as_ref(), bytes, Some(file.mode.clone()), &lines, || read(&file.old))
+                    self.judge(&Nearby::new(tree, file.path.as_ref()), bytes, Some(file.mode.clone()), &lines, || {
+                        read(&file.old)
+                    })
                 }
                 None => Ok(Outcome::Skipped(file.path, SkipReason::TooLarge)),
             }
@@ -118,11 +122,11 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks some lines of one text.
-    pub fn text(&self, path: &BStr, bytes: Vec<u8>, lines: &Lines) -> Result<Option<Flagged>> {
-        if self.config.excludes(path) {
+    pub fn text(&self, nearby: &Nearby, bytes: Vec<u8>, lines: &Lines) -> Result<Option<Flagged>> {
+        if self.config.excludes(nearby.path) {
             return Ok(None);
         }
-        Ok(report(vec![self.judge(path, bytes, None, lines, || Ok(None))?]).files.pop())
+        Ok(report(vec![self.judge(nearby, bytes, None, lines, || Ok(None))?]).files.pop())
     }
 
     fn reason_to_skip(&self, path: &BStr, generated: &FxHashSet<BString>) -> Option<SkipReason> {
@@ -135,13 +139,14 @@ impl<'a> Checker<'a> {
 
     fn judge(
         &self,
-        path: &BStr,
+        nearby: &Nearby,
         bytes: Vec<u8>,
         mode: Option<String>,
         lines: &Lines,
         old: impl Fn() -> Result<Option<Vec<u8>>>,
     ) -> Result<Outcome> {
-        if is_wide(&bytes) {
+        let path = nearby.path;
+        if c::is_wide(&bytes) {
             return Ok(Outcome::Skipped(path.into(), SkipReason::WideEncoding));
         }
         if lines.is_empty() {
@@ -155,13 +160,18 @@ impl<'a> Checker<'a> {
             return Ok(Outcome::Skipped(path.into(), reason));
         }
         let detector = self.detector()?;
-        let mut findings = detector.findings(path, &source, lines);
+        let mut findings = detector.findings(&source, lines, nearby).with_context(|| format!("cannot check {path}"))?;
         // A finding beside a cut is the change's doing only if it was not there before.
         let is_new = |finding: &Finding| lines.contains(finding.line);
         if !findings.iter().all(is_new) {
             let old = old()?.unwrap_or_default();
-            let before =
-                detector.findings(path, &Source::new(&old), &Lines { new: Vec::new(), cuts: Lines::all().new });
+            let old = Source::new(&old);
+            let functions =
+                findings.iter().filter_map(|finding| source.function_at(source.tokens_in(finding.span.clone()).start));
+            let names: FxHashSet<_> = functions.map(|function| source.word(function.name)).collect();
+            let same = old.functions().iter().filter(|function| names.contains(old.word(function.name)));
+            let cuts = same.map(|function| old.line(function.body)..old.line(function.tokens.end - 1) + 1).collect();
+            let before = detector.findings(&old, &Lines { new: Vec::new(), cuts }, nearby)?;
             findings
                 .retain(|finding| is_new(finding) || before.iter().all(|old| old.fingerprint != finding.fingerprint));
         }
@@ -176,12 +186,6 @@ impl<'a> Checker<'a> {
 /// Whether a reported path starts from the top of the repository and stays under it.
 pub fn is_inside(path: &BStr) -> bool {
     !path.starts_with(b"../") && !path.to_path_lossy().has_root()
-}
-
-/// UTF-16 and UTF-32, in which every other byte of C is a NUL.
-fn is_wide(bytes: &[u8]) -> bool {
-    let start = &bytes[..bytes.len().min(512)];
-    start.len() > 4 && memchr::memchr_iter(0, start).count() * 4 > start.len()
 }
 
 fn report(outcomes: Vec<Outcome>) -> Report {

@@ -9,6 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
+use crate::detect::templates::Templates;
 use crate::detect::{Policy, Setting, kind_names};
 use crate::finding::Level;
 
@@ -39,6 +40,7 @@ struct Document {
     levels: Option<Levels>,
     kinds: Option<BTreeMap<String, Setting>>,
     model: Option<String>,
+    templates: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +56,7 @@ pub struct Config {
     pub fail_on: FailOn,
     /// From the top of the repository.
     pub model: Option<String>,
+    templates: Option<String>,
     pub policy: Policy,
 }
 
@@ -69,7 +72,19 @@ impl Config {
         };
         let text = read(named.unwrap_or(&top.join(FILE)), named.is_some())?;
         let name = named.map_or(FILE.into(), Path::to_string_lossy);
-        Self::parse(&name, text.as_deref(), read(&top.join(IGNORE_FILE), false)?.as_deref())
+        let config = Self::parse(&name, text.as_deref(), read(&top.join(IGNORE_FILE), false)?.as_deref())?;
+        config.with_templates(|path| read(&top.join(path), false))
+    }
+
+    /// Reads the templates that the config names, if it does.
+    pub fn with_templates(mut self, read: impl Fn(&str) -> Result<Option<Vec<u8>>>) -> Result<Self> {
+        let load = |path: &str| Templates::parse(&read(path)?.context("there is no such file")?);
+        self.policy.templates = self
+            .templates
+            .as_deref()
+            .map(|path| load(path).with_context(|| format!("cannot use the templates in {path}")))
+            .transpose()?;
+        Ok(self)
     }
 
     pub fn parse(name: &str, text: Option<&[u8]>, ignored: Option<&[u8]>) -> Result<Self> {
@@ -80,7 +95,7 @@ impl Config {
     }
 
     fn from_yaml(text: &str) -> Result<Self> {
-        let Document { exclude, fail_on, levels, kinds, model } =
+        let Document { exclude, fail_on, levels, kinds, model, templates } =
             serde_yaml::from_str::<Option<_>>(text)?.unwrap_or_default();
         let (kinds, Levels { comment, block }) = (kinds.unwrap_or_default(), levels.unwrap_or_default());
         if let Some(unknown) = kinds.keys().find(|kind| !kind_names().any(|known| known == *kind)) {
@@ -108,6 +123,7 @@ impl Config {
             excludes: excludes.build()?,
             fail_on,
             model,
+            templates,
             policy: Policy { kinds, comment, block, ..Policy::default() },
         })
     }

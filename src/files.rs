@@ -18,6 +18,13 @@ pub fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// A C file that is not too large, and not in an encoding that a compiler would refuse.
+pub fn read_c(path: &Path) -> Result<Vec<u8>> {
+    let bytes = read_up_to(path, crate::c::FILE_LIMIT)?;
+    ensure!(!crate::c::is_wide(&bytes), crate::finding::SkipReason::WideEncoding.describe());
+    Ok(bytes)
+}
+
 /// Replaces a file in one step and keeps its mode.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     write(path, bytes, false)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
-use crate::c::{Edit, FILE_LIMIT};
+use crate::c::{Edit, FILE_LIMIT, Source, Tokens};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,6 +14,16 @@ pub enum Level {
     Quiet,
     Comment,
     Block,
+}
+
+/// What a finding rests on, the surest last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Proposer {
+    Transformer,
+    Bilstm,
+    Template,
+    Contradiction,
 }
 
 #[derive(Clone, Debug)]
@@ -27,8 +37,7 @@ pub struct Finding {
     pub kind: &'static str,
     pub cwe: Option<u32>,
     pub message: String,
-    /// Whether it stands without the BiLSTM's judgement.
-    pub is_contradiction: bool,
+    pub proposer: Proposer,
     /// The ranker's score, which the levels' thresholds apply to.
     pub score: f32,
     pub confidence: f32,
@@ -36,6 +45,38 @@ pub struct Finding {
     pub edit: Edit,
     /// How it is overruled, if it is.
     pub silenced: Option<Silence>,
+}
+
+impl Finding {
+    /// A comment that points at some tokens, with no score yet.
+    pub fn new(
+        source: &Source,
+        at: Tokens,
+        kind: &'static str,
+        proposer: Proposer,
+        message: String,
+        edit: Edit,
+    ) -> Self {
+        let (line, span) = (source.line(at.start), source.span_of(at));
+        let before = &source.bytes[source.line_span(line).start..span.start];
+        let column = before.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(before).chars().count() + 1;
+        let (cwe, score, confidence, fingerprint, silenced) = Default::default();
+        Self {
+            line,
+            column,
+            span,
+            level: Level::Comment,
+            kind,
+            cwe,
+            message,
+            proposer,
+            score,
+            confidence,
+            fingerprint,
+            edit,
+            silenced,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

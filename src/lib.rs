@@ -13,4 +13,7 @@ pub mod git;
 pub mod github;
 pub mod learn;
 pub mod model;
+pub mod nearby;
+pub mod repair;
 pub mod report;
+mod web;

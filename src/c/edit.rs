@@ -35,6 +35,13 @@ impl Edit {
         Self { text: [before.as_bytes(), &source.bytes[span.clone()], after.as_bytes()].concat(), span }
     }
 
+    /// The one edit that turns `old` into `new`.
+    pub fn between(old: &[u8], new: &[u8]) -> Self {
+        let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+        let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        Self { span: start..old.len() - end, text: new[start..new.len() - end].into() }
+    }
+
     /// `bytes[within]` with the edits made. They must lie inside it, in order, and not overlap.
     pub fn apply<'a>(bytes: &[u8], within: Range<usize>, edits: impl IntoIterator<Item = &'a Edit>) -> Vec<u8> {
         let mut result = Vec::with_capacity(within.len() + 16);
@@ -46,5 +53,17 @@ impl Edit {
         }
         result.extend_from_slice(&bytes[done..within.end]);
         result
+    }
+}
+
+impl Source<'_> {
+    /// The functions within `reach` tokens of an edit, with the edit made, and where its text lies in them.
+    pub fn patched(&self, edit: &Edit, reach: usize) -> (Vec<u8>, Range<usize>) {
+        let (tokens, own) = (self.tokens(), self.tokens_in(edit.span.clone()));
+        let segment = |at: usize| self.segment(at.min(tokens.end - 1).max(tokens.start));
+        let start = self.span(segment(own.start.saturating_sub(reach)).start - 1).end.min(edit.span.start);
+        let end = self.span(segment(own.end.max(own.start + 1) - 1 + reach).end).start.max(edit.span.end);
+        let first = edit.span.start - start;
+        (Edit::apply(self.bytes, start..end, [edit]), first..first + edit.text.len())
     }
 }

@@ -2,18 +2,25 @@
 
 mod declarations;
 mod edit;
+mod flow;
+mod grammar;
+mod layout;
 mod lexer;
 mod origin;
 mod source;
+mod splice;
 mod structure;
 mod syntax;
 mod words;
 
 pub use declarations::{Declaration, Role};
 pub use edit::Edit;
+pub use flow::{Flow, Node, Sort, never_returns};
+pub use grammar::syntax_errors;
 pub use lexer::{Kind, Lexeme, lex};
-pub use origin::{Foreign, foreign, is_c_path};
+pub use origin::{Foreign, foreign, is_c_path, is_wide};
 pub use source::{FILE_LIMIT, PAD, Source, Symbol};
+pub use splice::Splice;
 pub use structure::Function;
 pub use syntax::{Tokens, WALK, is_assignment, is_comparison, is_type_keyword, precedence};
-pub use words::{DIRECTIVES, KEYWORDS, PUNCTUATORS, difference, is_upper, pieces};
+pub use words::{KEYWORDS, difference, fixed_words, is_upper, pieces};

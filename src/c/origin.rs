@@ -51,3 +51,9 @@ fn is_cplusplus(source: &Source) -> bool {
     let guard = at("__cplusplus").next().unwrap_or(usize::MAX);
     first.into_iter().flatten().any(|first| first < guard)
 }
+
+/// UTF-16 and UTF-32, in which every other byte of C is a NUL.
+pub fn is_wide(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(512)];
+    start.len() > 4 && memchr::memchr_iter(0, start).count() * 4 > start.len()
+}

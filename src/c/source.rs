@@ -159,6 +159,12 @@ impl<'a> Source<'a> {
         self.words[self.symbols[at] as usize].1
     }
 
+    /// The paths that it includes, without their quotes or brackets.
+    pub fn includes(&self) -> impl Iterator<Item = &str> {
+        let places = self.find("#include").map_or(&[][..], |symbol| self.occurrences(symbol));
+        places.iter().map(|&at| self.word(at as usize + 1).trim_matches(['"', '<', '>']))
+    }
+
     pub fn is_name(&self, at: usize) -> bool {
         self.kind(at) == Kind::Name
     }
@@ -241,11 +247,19 @@ impl<'a> Source<'a> {
 
     /// The tokens that start on some lines.
     pub fn tokens_on(&self, lines: Range<usize>) -> Range<usize> {
-        let first = |line| {
-            let byte = self.line_span(line).start;
-            PAD + self.spans[self.tokens()].partition_point(|span| (span[0] as usize) < byte)
-        };
-        first(lines.start)..first(lines.end)
+        self.tokens_in(self.line_span(lines.start).start..self.line_span(lines.end).start)
+    }
+
+    /// The tokens that start in some bytes.
+    pub fn tokens_in(&self, bytes: Range<usize>) -> Range<usize> {
+        let first = |byte| PAD + self.spans[self.tokens()].partition_point(|span| (span[0] as usize) < byte);
+        first(bytes.start)..first(bytes.end)
+    }
+
+    /// The tokens of a line or, if it has none, of the last line before it that has.
+    pub fn tokens_at_or_before(&self, line: usize) -> Option<Range<usize>> {
+        let end = Some(self.tokens_on(1..line.saturating_add(1)).end).filter(|&end| end > PAD)?;
+        Some(self.tokens_on(self.line(end - 1)..line + 1))
     }
 }
 

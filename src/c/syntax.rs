@@ -310,7 +310,7 @@ impl Source<'_> {
         None
     }
 
-    fn simple_statement_end(&self, mut at: usize) -> Option<usize> {
+    pub(super) fn simple_statement_end(&self, mut at: usize) -> Option<usize> {
         for _ in 0..WALK {
             at = match self.word(at) {
                 ";" => return Some(at + 1),

@@ -22,6 +22,11 @@ pub const DIRECTIVES: &[&str] = &[
     "#define", "#include", "#if", "#ifdef", "#ifndef", "#elif", "#else", "#endif", "#undef", "#pragma",
 ];
 
+/// Every word that is not a name or a literal. `\n` ends a directive.
+pub fn fixed_words() -> impl Iterator<Item = &'static str> {
+    [PUNCTUATORS, KEYWORDS, DIRECTIVES, &["\n"]].concat().into_iter()
+}
+
 /// Whether a name is spelled like a constant or a macro.
 pub fn is_upper(name: &str) -> bool {
     name.bytes().any(|b| b.is_ascii_uppercase()) && !name.bytes().any(|b| b.is_ascii_lowercase())

@@ -2,11 +2,13 @@
 
 mod check;
 mod fix;
+mod grade;
 mod ignore;
 mod install;
 mod mine;
 mod options;
 mod rank;
+mod repair;
 mod replay;
 mod review;
 mod selection;
@@ -40,10 +42,14 @@ enum Command {
     Ignore(ignore::Ignore),
     /// Review a pull request on GitHub, with the patches as suggestions
     Review(review::Review),
+    /// Write patches for a flaw that is already located, or for an analyzer's warnings
+    Repair(repair::Repair),
+    /// Judge students' programs for one exercise, and suggest repairs
+    Grade(grade::Grade),
     /// Show what would have been caught, and what stopped, in a repository's history
     Replay(replay::Replay),
-    /// Train the BiLSTM on repositories or folders
-    Train(train::Train),
+    /// Train the BiLSTM, a model of an exercise, the templates or the transformer
+    Train(Box<train::Train>),
     /// List the small fixes, or sample the ordinary commits, in repositories' histories
     Mine(mine::Mine),
     /// Train a model's ranker on real fixes, and set its thresholds
@@ -89,6 +95,8 @@ fn run(command: Command) -> Result<Verdict> {
         Command::Install(install) => install.run()?,
         Command::Uninstall => install::uninstall()?,
         Command::Ignore(ignore) => ignore.run()?,
+        Command::Repair(repair) => repair.run()?,
+        Command::Grade(grade) => grade.run()?,
         Command::Replay(replay) => replay.run()?,
         Command::Train(train) => train.run()?,
         Command::Mine(mine) => mine.run()?,

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::git::Repository;
 use crate::learn::cases::{listed_bugs, listed_commits};
+use crate::learn::corpus::HeldOut;
 use crate::learn::examples::Sample;
 use crate::learn::mine;
 use crate::learn::projects::Project;
@@ -22,6 +23,19 @@ pub struct ProjectOptions {
     /// The folder that holds the table's projects, each as OWNER/NAME
     #[arg(long, value_name = "DIR", requires = "corpus")]
     clones: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct HoldOutOption {
+    /// A list of function names and commit ids not to learn from
+    #[arg(long, value_name = "FILE")]
+    hold_out: Option<PathBuf>,
+}
+
+impl HoldOutOption {
+    pub fn read(&self) -> Result<HeldOut> {
+        self.hold_out.as_deref().map_or_else(|| Ok(HeldOut::default()), HeldOut::read)
+    }
 }
 
 impl ProjectOptions {
@@ -42,15 +56,21 @@ impl ProjectOptions {
 }
 
 #[derive(clap::Args)]
-pub struct HistoryOptions {
+pub struct CaseOptions {
     /// A table of bugs, as `mine` prints it, to use instead of mining
     #[arg(long, value_name = "FILE")]
     bugs: Option<PathBuf>,
     /// A table of ordinary commits, as `mine --commits` prints it, to use instead of sampling
     #[arg(long, value_name = "FILE")]
     ordinary: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct HistoryOptions {
+    #[command(flatten)]
+    cases: CaseOptions,
     /// How many of each project's latest fixes to look through for bugs
-    #[arg(long, value_name = "N", default_value_t = 4000)]
+    #[arg(long, value_name = "N", default_value_t = mine::LATEST_FIXES)]
     fixes: usize,
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
@@ -58,6 +78,19 @@ pub struct HistoryOptions {
 
 impl HistoryOptions {
     pub fn sample<'a>(&self, projects: &'a [Project], commits: usize, planted: usize) -> Result<Vec<Sample<'a>>> {
+        self.cases.sample(projects, self.fixes, commits, planted, self.seed)
+    }
+}
+
+impl CaseOptions {
+    pub fn sample<'a>(
+        &self,
+        projects: &'a [Project],
+        fixes: usize,
+        commits: usize,
+        planted: usize,
+        seed: u64,
+    ) -> Result<Vec<Sample<'a>>> {
         let (bugs, ordinary) = (
             self.bugs.as_deref().map(listed_bugs).transpose()?,
             self.ordinary.as_deref().map(listed_commits).transpose()?,
@@ -66,11 +99,11 @@ impl HistoryOptions {
             let repository = Repository::open(&project.path)?;
             let bugs = match &bugs {
                 Some(listed) => listed.get(&project.name).cloned().unwrap_or_default(),
-                None => mine::bugs(&repository, &project.revision, self.fixes)?,
+                None => mine::bugs(&repository, &project.revision, fixes)?,
             };
             let commits = match &ordinary {
                 Some(listed) => listed.get(&project.name).into_iter().flatten().take(commits).cloned().collect(),
-                None => mine::ordinary(&repository, &project.revision, commits, self.seed)?,
+                None => mine::ordinary(&repository, &project.revision, commits, seed)?,
             };
             Ok(Sample { project, bugs, commits, planted })
         };

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::Context;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
@@ -9,9 +10,12 @@ use super::options::{HistoryOptions, ProjectOptions};
 use super::{print, warn};
 use crate::check::Checker;
 use crate::config::Config;
+use crate::detect::templates::Templates;
 use crate::files::write_whole;
-use crate::learn::replay::{self, Figures, html, table};
+use crate::learn::replay::{self, Figures, html, repairs, table};
 use crate::model::Model;
+use crate::model::transformer::Transformer;
+use crate::repair::{BEAMS, Repairer, Writer};
 
 #[derive(clap::Args)]
 pub struct Replay {
@@ -31,6 +35,12 @@ pub struct Replay {
     /// A model to use instead of the built-in one
     #[arg(long, value_name = "PATH")]
     model: Option<PathBuf>,
+    /// Templates to use instead of the built-in ones
+    #[arg(long, value_name = "FILE")]
+    templates: Option<PathBuf>,
+    /// Instead, give `repair` each bug's line and count how often it writes the author's fix; FILE is its transformer
+    #[arg(long, value_name = "FILE", require_equals = true, conflicts_with_all = ["commits", "planted", "html"])]
+    repairs: Option<Option<PathBuf>>,
     #[arg(long, default_value = "table")]
     format: Format,
     /// Also write one page with the curve of slips caught against commits alarmed, and each case
@@ -54,8 +64,22 @@ impl Replay {
             _ => Config::default(),
         };
         config.policy.keep_quiet = true;
+        if let Some(path) = &self.templates {
+            let read = || Templates::parse(&crate::files::read_up_to(path, crate::config::SIZE_LIMIT)?);
+            config.policy.templates =
+                Some(read().with_context(|| format!("cannot use the templates in {}", path.display()))?);
+        }
         let model = self.model.or_else(|| config.model.as_ref().map(|path| projects[0].path.join(path)));
         let checker = Checker::new(&config, || model.as_deref().map_or_else(Model::built_in, Model::load));
+        if let Some(path) = &self.repairs {
+            let writer = Writer::new(path.as_deref().map_or_else(Transformer::built_in, Transformer::load)?, None)?;
+            let repairer = Repairer { writer, detector: Some(checker.detector()?), beams: BEAMS };
+            let attempts = repairs::run(&repairer, self.history.sample(&projects, 0, 0)?)?;
+            return print(match self.format {
+                Format::Table => repairs::table(&attempts),
+                Format::Json => format!("{:#}\n", json!({"version": 1, "bugs": attempts})),
+            });
+        }
         let samples = self.history.sample(&projects, self.commits, self.planted)?;
         let replay = replay::Replay::run(&checker, samples, self.history.seed)?;
         replay.unreadable.iter().for_each(|case| warn(&format!("left out {case}")));

@@ -36,11 +36,14 @@ pub struct Review {
     /// Also write the findings as SARIF
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
+    /// Also suggest patches for the warnings in this SARIF report that are on new lines
+    #[arg(long, value_name = "FILE")]
+    repair: Option<PathBuf>,
     /// Also write a report that --post can take
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Post a saved report, from a workflow_run job, instead of checking anything
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["save", "sarif", "config"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["save", "sarif", "config", "repair"])]
     post: Option<PathBuf>,
     /// How long to wait for each answer from GitHub
     #[arg(long, value_name = "SECONDS", default_value_t = 30)]
@@ -63,7 +66,7 @@ impl Review {
             Event::BranchDeleted => return counts(0, 0).map(|()| Verdict::Pass),
             Event::WorkflowRun { .. } => bail!("a workflow_run job posts a saved report; pass --post FILE"),
         };
-        let reviewed = github::review(&client, base, head, trusted, self.config.as_deref())?;
+        let reviewed = github::review(&client, base, head, trusted, self.config.as_deref(), self.repair.as_deref())?;
         let (report, notes) = (&reviewed.report, Notes::of(&reviewed.report, number.unwrap_or(0), head));
         report::unread(report).try_for_each(|line| print(annotations::command("warning", &[], &line)))?;
         self.sarif.iter().try_for_each(|path| write_whole(path, sarif::render(report).as_bytes()))?;

@@ -154,7 +154,7 @@ fn is_under(path: &BStr, folder: &[u8]) -> bool {
 }
 
 /// A path from `top` with forward slashes, or as it was given if it lies elsewhere.
-fn name_from(top: &Path, path: &Path) -> Result<BString> {
+pub fn name_from(top: &Path, path: &Path) -> Result<BString> {
     let absolute = std::path::absolute(path).with_context(|| format!("{path:?} is not a path"))?;
     // The folders may be links; the file itself keeps its name.
     let real = match (absolute.parent().and_then(|folder| folder.canonicalize().ok()), absolute.file_name()) {

@@ -70,6 +70,16 @@ pub fn gather<T: Send>(
     windows.par_chunks(size).flat_map_iter(read).collect()
 }
 
+/// The same for one run of tokens, with the BiLSTM's best edits of each however unlikely they are.
+pub fn gather_all<T>(model: &Model, text: &Text, tokens: &Tokens, keep: impl Fn(Vec<Candidate>) -> Vec<T>) -> Vec<T> {
+    let read = |window: Window| {
+        let (mut request, suspicions) = request(text.source, &window, std::slice::from_ref(tokens));
+        request.open.push(tokens.clone());
+        keep(pool(text, &proposals::read(model, text, &[request])[0], &suspicions))
+    };
+    Window::covering(text.source, tokens.clone()).flat_map(read).collect()
+}
+
 /// The contradictions that point into a window. What sets one off may stand a little outside it.
 pub fn suspicions(source: &Source, window: &Window) -> Vec<Suspicion> {
     let mut found = contradictions::find(source, window.read.clone());

@@ -39,6 +39,21 @@ kinds! {
     HalfRenamed "half-renamed" None, "A copied line was edited in some places and not in another";
     InvertedTest "inverted-test" Some(697), "A test is the opposite of what its branch says";
     FormatMismatch "format-mismatch" Some(686), "A format disagrees with its arguments";
+    UncheckedResult "unchecked-result" Some(690), "An allocation, an open or a like call is used without a test";
+    Leak "leak" Some(401), "A way out of a function does not release memory or a handle";
+    MissingUnlock "missing-unlock" Some(667), "A way out of a function keeps a lock";
+    UseAfterRelease "use-after-release" Some(416), "Something is used after it has been released";
+    UncheckedBound "unchecked-bound" Some(787), "An index or a length from outside is used before any bound";
+    UnboundedCopy "unbounded-copy" Some(120), "Text of any length is written into a fixed buffer";
+    TextAsFormat "text-as-format" Some(134), "Text is used as a format";
+    ReallocLeak "realloc-leak" Some(401), "`p = realloc(p, …)` loses the block when it fails";
+    SizeOverflow "size-overflow" Some(190), "A size from outside can overflow before an allocation";
+    MissingBreak "missing-break" Some(484), "A case runs on into the next";
+    Syntax "syntax" None, "In an exercise, a `;` or a bracket is missing or extra";
+    Undeclared "undeclared" None, "In an exercise, a variable is not declared";
+    MissingOrExtra "missing-or-extra" None, "In an exercise, correct solutions have more here, or less";
+    Unlikely "unlikely" None, "In an exercise, the paper's network gives a token a probability under 0.1";
+    Repair "repair" None, "A patch for a flaw that was located elsewhere";
 }
 
 impl Kind {

@@ -4,11 +4,15 @@ mod candidates;
 mod contradictions;
 mod control;
 mod evidence;
+pub mod exercise;
 mod kinds;
+mod offers;
+mod omissions;
 mod proposals;
 mod reason;
 mod silence;
 mod spelling;
+pub mod templates;
 mod usage;
 mod validity;
 
@@ -16,22 +20,28 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use bstr::{BStr, ByteSlice};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
+use candidates::gather_all;
 pub use candidates::{Candidate, gather};
 use contradictions::Certainty;
+pub use contradictions::{leaves, receiver};
 pub use evidence::{Evidence, FEATURES};
 pub use kinds::{Kind, describe_kind, kind_names};
-pub use silence::FINGERPRINT_LENGTH;
+pub use offers::Offer;
+use omissions::Omission;
+pub use omissions::visit_sites;
+pub use silence::{FINGERPRINT_LENGTH, fingerprinted};
 pub use spelling::{are_opposites, renaming};
-pub use validity::{can_replace, is_editable, is_removable, is_value};
+use templates::Templates;
+pub use validity::{UNARY, can_replace, is_editable, is_removable, is_value, other_operators, starts_operand};
 
 use crate::c::{Source, Tokens};
 use crate::change::Lines;
-use crate::finding::{Finding, Level};
+use crate::finding::{Finding, Level, Proposer};
 use crate::model::{Forest, Model, Ranker, Text, Thresholds, Window};
+use crate::nearby::Nearby;
 
 /// How far under the threshold a quiet finding may score.
 const QUIET_RANGE: f32 = 3.0;
@@ -47,8 +57,30 @@ pub struct Policy {
     pub comment: Option<f32>,
     pub block: Option<f32>,
     pub ignored: FxHashSet<String>,
+    /// Templates to use instead of the built-in ones.
+    pub templates: Option<Templates>,
     /// Whether to keep what falls a little short of a comment.
     pub keep_quiet: bool,
+}
+
+impl Policy {
+    /// A patch for someone else's warning, unless its kind is off or it is overruled.
+    pub fn admit(&self, source: &Source, finding: Finding) -> Option<Finding> {
+        let is_silenced =
+            self.ignored.contains(&finding.fingerprint) || silence::silenced_lines(source).contains(&finding.line);
+        self.overrule(Kind::Repair.name(), Level::Comment).filter(|_| !is_silenced).map(|_| finding)
+    }
+
+    /// The level of a finding once the setting for its kind is applied.
+    fn overrule(&self, kind: &str, level: Level) -> Option<Level> {
+        match self.kinds.get(kind) {
+            Some(Setting::Off) => None,
+            _ if level == Level::Quiet => Some(level),
+            Some(Setting::Comment) => Some(Level::Comment),
+            Some(Setting::Block) => Some(Level::Block),
+            None => Some(level),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -71,7 +103,29 @@ impl<'a> Detector<'a> {
     }
 
     /// The findings on some lines, in the order of their edits, which do not overlap.
-    pub fn findings(&self, path: &BStr, source: &Source, lines: &Lines) -> Vec<Finding> {
+    pub fn findings(&self, source: &Source, lines: &Lines, nearby: &Nearby) -> Result<Vec<Finding>> {
+        let mut findings = match &self.model.judge {
+            Some(judge) => self.in_exercise(exercise::grade(self.model, judge, source)?.findings, lines),
+            None => apart(self.in_project(source, lines, nearby)),
+        };
+        silence::mark(nearby.path, source, &self.policy.ignored, &mut findings);
+        Ok(findings.into_iter().map(|(_, finding)| finding).collect())
+    }
+
+    fn in_exercise(&self, findings: Vec<(usize, Finding)>, lines: &Lines) -> Vec<(usize, Finding)> {
+        let leveled = |(at, finding): (usize, Finding)| {
+            let reaches = |own: Option<f32>, default: bool| own.map_or(default, |own| finding.confidence >= own);
+            let level = match reaches(self.policy.block, finding.level == Level::Block) {
+                true => Level::Block,
+                false => reaches(self.policy.comment, true).then_some(Level::Comment)?,
+            };
+            let is_wanted = lines.contains(finding.line) || lines.is_beside_cut(finding.line);
+            is_wanted.then_some((at, Finding { level: self.policy.overrule(finding.kind, level)?, ..finding }))
+        };
+        findings.into_iter().filter_map(leveled).collect()
+    }
+
+    fn in_project(&self, source: &Source, lines: &Lines, nearby: &Nearby) -> Vec<(usize, Finding)> {
         let mut runs: Vec<Tokens> = lines.new.iter().map(|run| source.tokens_on(run.clone())).collect();
         // Taking a line away can leave its neighbours in contradiction.
         let is_beside_cut = |at: usize| !lines.contains(source.line(at)) && lines.is_beside_cut(source.line(at));
@@ -87,11 +141,15 @@ impl<'a> Detector<'a> {
         runs.sort_by_key(|run| run.start);
 
         let text = Text::new(source, &self.model.vocabulary);
-        let mut found = gather(self.model, &text, &runs, |candidates| self.rank(&text, candidates));
-        found.retain(|(at, finding)| lines.contains(finding.line) || finding.is_contradiction && beside.contains(at));
-        let mut findings = apart(found);
-        silence::mark(path, source, &self.policy.ignored, &mut findings);
-        findings.into_iter().map(|(_, finding)| finding).collect()
+        let (mut found, omissions) = rayon::join(
+            || gather(self.model, &text, &runs, |candidates| self.rank(&text, candidates)),
+            || omissions::find(self.model, self.templates(), source, lines, nearby),
+        );
+        found.retain(|(at, finding)| {
+            lines.contains(finding.line) || finding.proposer == Proposer::Contradiction && beside.contains(at)
+        });
+        found.extend(omissions.into_iter().filter_map(|omission| self.omission(source, omission)));
+        found
     }
 
     /// Keeps the best repair of each contradiction, and whatever scores high enough.
@@ -102,8 +160,13 @@ impl<'a> Detector<'a> {
         best_repairs(candidates).into_iter().filter_map(finding).collect()
     }
 
-    fn finding(&self, text: &Text, score: f32, candidate: Candidate) -> Option<(usize, Finding)> {
-        let (source, thresholds) = (text.source, self.model.ranker.thresholds);
+    fn templates(&self) -> &Templates {
+        self.policy.templates.as_ref().unwrap_or_else(|| Templates::built_in())
+    }
+
+    /// The level that a score reaches under the project's policy, and its confidence.
+    fn level(&self, kind: Kind, score: f32) -> Option<(Level, f32)> {
+        let thresholds = self.model.ranker.thresholds;
         let confidence = 1.0 / (1.0 + (-(thresholds.slope * score + thresholds.intercept)).exp());
         let reaches = |own: Option<f32>, default: f32| own.map_or(score >= default, |own| confidence >= own);
         let level =
@@ -113,39 +176,34 @@ impl<'a> Detector<'a> {
                 _ if self.policy.keep_quiet && score >= thresholds.comment - QUIET_RANGE => Level::Quiet,
                 _ => return None,
             };
+        Some((self.policy.overrule(kind.name(), level)?, confidence))
+    }
+
+    fn finding(&self, text: &Text, score: f32, candidate: Candidate) -> Option<(usize, Finding)> {
         let kind = candidate.suspicion.as_ref().map_or(candidate.proposal.kind, |suspicion| suspicion.kind);
-        let level = match self.policy.kinds.get(kind.name()) {
-            Some(Setting::Off) => return None,
-            _ if level == Level::Quiet => level,
-            Some(Setting::Comment) => Level::Comment,
-            Some(Setting::Block) => Level::Block,
-            None => level,
+        let ((level, confidence), place) = (self.level(kind, score)?, candidate.place());
+        let is_sure = candidate.suspicion.as_ref().is_some_and(|suspicion| suspicion.certainty > Certainty::Hint);
+        let proposer = if is_sure { Proposer::Contradiction } else { Proposer::Bilstm };
+        let message = candidate.suspicion.map_or_else(
+            || reason::explain(&evidence::Facts::gather(text, &candidate.proposal)),
+            |suspicion| suspicion.reason,
+        );
+        let finding = Finding::new(text.source, place.clone(), kind.name(), proposer, message, candidate.proposal.edit);
+        Some((place.start, Finding { level, cwe: kind.cwe(), score, confidence, ..finding }))
+    }
+
+    /// A template that comments scores between the two thresholds, by its precision.
+    fn omission(&self, source: &Source, Omission { site, template, edit, cut }: Omission) -> Option<(usize, Finding)> {
+        let Thresholds { comment, block, .. } = self.model.ranker.thresholds;
+        let score = if template.level == Level::Block {
+            block
+        } else {
+            comment + (block - comment) * (0.5 + 0.4 * template.precision())
         };
-        let place = candidate.place();
-        let (line, span) = (source.line(place.start), source.span_of(place.clone()));
-        let before = &source.bytes[source.line_span(line).start..span.start];
-        let finding = Finding {
-            line,
-            column: before.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(before).chars().count() + 1,
-            span,
-            level,
-            kind: kind.name(),
-            cwe: kind.cwe(),
-            is_contradiction: candidate
-                .suspicion
-                .as_ref()
-                .is_some_and(|suspicion| suspicion.certainty > Certainty::Hint),
-            message: candidate.suspicion.map_or_else(
-                || reason::explain(&evidence::Facts::gather(text, &candidate.proposal)),
-                |suspicion| suspicion.reason,
-            ),
-            score,
-            confidence,
-            fingerprint: String::new(),
-            edit: candidate.proposal.edit,
-            silenced: None,
-        };
-        Some((place.start, finding))
+        let (level, confidence) = self.level(site.kind, score)?;
+        let at = cut.map_or(site.at.clone(), |cut| cut..cut + 1);
+        let finding = Finding::new(source, at, site.kind.name(), Proposer::Template, site.reason, edit);
+        Some((site.at.start, Finding { level, cwe: site.cwe, score, confidence, ..finding }))
     }
 }
 
@@ -211,7 +269,7 @@ pub fn best_repairs(candidates: Vec<Candidate>) -> Vec<Candidate> {
 /// Drops findings that are another view of a stronger one: an edit that touches its edit, or a guess on its line.
 fn apart(mut findings: Vec<(usize, Finding)>) -> Vec<(usize, Finding)> {
     findings.sort_by(|(_, a), (_, b)| {
-        a.line.cmp(&b.line).then(b.is_contradiction.cmp(&a.is_contradiction)).then(b.score.total_cmp(&a.score))
+        a.line.cmp(&b.line).then(b.proposer.cmp(&a.proposer)).then(b.score.total_cmp(&a.score))
     });
     let mut kept: BTreeMap<usize, (usize, Finding)> = BTreeMap::new();
     let (mut last_line, mut on_that_line) = (0, 0);
@@ -220,7 +278,7 @@ fn apart(mut findings: Vec<(usize, Finding)>) -> Vec<(usize, Finding)> {
         let touches =
             kept.range(..=span.end).next_back().is_some_and(|(_, (_, other))| other.edit.span.end >= span.start);
         let earlier = if finding.line == last_line { on_that_line } else { 0 };
-        if !touches && earlier < if finding.is_contradiction { PER_LINE } else { 1 } {
+        if !touches && earlier < if finding.proposer > Proposer::Bilstm { PER_LINE } else { 1 } {
             (last_line, on_that_line) = (finding.line, earlier + 1);
             kept.insert(span.start, (at, finding));
         }

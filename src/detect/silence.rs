@@ -23,8 +23,16 @@ pub fn mark(path: &BStr, source: &Source, ignored: &FxHashSet<String>, findings:
     }
 }
 
+/// Findings that nothing can overrule, each from the token that it points at.
+pub fn fingerprinted(path: &BStr, source: &Source, findings: Vec<(usize, Finding)>) -> Vec<Finding> {
+    findings
+        .into_iter()
+        .map(|(at, finding)| Finding { fingerprint: fingerprint(path, source, at), ..finding })
+        .collect()
+}
+
 /// A mark covers its own line or, if the comment stands alone, the next one.
-fn silenced_lines(source: &Source) -> FxHashSet<usize> {
+pub fn silenced_lines(source: &Source) -> FxHashSet<usize> {
     let marks = source.comments().iter().filter(|comment| source.bytes[(*comment).clone()].contains_str(MARK));
     let covered = |comment: &std::ops::Range<usize>| {
         let (first, last) = (source.line_of_byte(comment.start), source.line_of_byte(comment.end));

@@ -75,7 +75,7 @@ impl Repository {
 }
 
 /// One record of git's raw diff format. Links, submodules and unmerged entries get no blobs.
-fn parse_raw<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Option<FileChange> {
+pub(super) fn parse_raw<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Option<FileChange> {
     let facts: Vec<_> = fields.next()?.to_str().ok()?.strip_prefix(':')?.split(' ').collect();
     let [old_mode, mode, old, new, status] = facts[..] else { return None };
     let path = fields.nth(usize::from(status.starts_with(['R', 'C'])))?.into();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::changes::C_FILES;
+use super::changes::{C_FILES, FileChange, parse_raw};
 use super::{Id, Repository, output};
 
 pub struct Commit {
@@ -48,13 +48,12 @@ impl Repository {
     }
 
     /// The C files that each commit touches. Commits that touch none are left out.
-    pub fn touched(&self, commits: &[&str]) -> Result<Vec<(Id, Vec<String>)>> {
-        let mut all: Vec<(Id, Vec<String>)> = Vec::new();
-        for line in self.diff_each(commits, &["--name-status"])?.to_str_lossy().lines() {
-            match (line.split_once('\t'), all.last_mut()) {
-                (Some((_, path)), Some((_, paths))) => paths.push(path.trim_matches('"').into()),
-                _ => all.push((line.into(), Vec::new())),
-            }
+    pub fn touched(&self, commits: &[&str]) -> Result<Vec<(Id, Vec<FileChange>)>> {
+        let listing = self.diff_each(commits, &["--raw", "-z", "--no-abbrev"])?;
+        let (mut fields, mut all) = (listing.split_str("\0").peekable(), Vec::new());
+        while let Some(commit) = fields.next().filter(|commit| !commit.is_empty()) {
+            let next = || fields.peek()?.starts_with(b":").then(|| parse_raw(&mut fields))?;
+            all.push((commit.to_str_lossy().into(), std::iter::from_fn(next).collect()));
         }
         Ok(all)
     }

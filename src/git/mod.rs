@@ -110,11 +110,28 @@ impl Repository {
     /// The regular files of a commit.
     pub fn files(&self, commit: &str) -> Result<Vec<(BString, Id)>> {
         let listing = self.run(["ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit])?;
-        let file = |entry: &[u8]| {
-            let (facts, path) = entry.split_once_str("\t").filter(|_| entry.starts_with(b"100"))?;
-            Some((path.into(), facts.fields().nth(2)?.to_str().ok()?.to_owned()))
+        Ok(regular_files(&listing, 2))
+    }
+
+    /// The regular files directly in a folder, which is empty or ends with `/`, and those of some paths that exist.
+    pub fn listed(&self, revision: Revision, folder: &BStr, paths: &[BString]) -> Result<Vec<(BString, Id)>> {
+        let (arguments, column) = match revision {
+            Revision::Commit(commit) => (vec!["ls-tree", "-z", "--full-name", commit], 2),
+            _ => (vec!["ls-files", "-z", "--full-name", "--stage"], 1),
         };
-        Ok(listing.split_str("\0").filter_map(file).collect())
+        let mut command = self.command(["--literal-pathspecs"].into_iter().chain(arguments).chain(["--"]));
+        let wanted = paths
+            .iter()
+            .map(|path| self.argument(path.as_ref()))
+            .chain([[b"./", &self.argument(folder)[..]].concat().into()]);
+        let mut files = regular_files(
+            &output(command.args(wanted.map(|path: BString| path.to_os_str_lossy().into_owned())), &[])?,
+            column,
+        );
+        files.retain(|(path, _)| {
+            paths.contains(path) || path.strip_prefix(folder.as_bytes()).is_some_and(|name| !name.contains(&b'/'))
+        });
+        Ok(files)
     }
 
     /// The files under the current folder's repository that git tracks or would let one add.
@@ -174,6 +191,15 @@ impl Repository {
         let entry = [mode.as_bytes(), b" ", blob.trim_end(), b"\t", path, b"\0"].concat();
         output(&mut self.command(["update-index", "-z", "--index-info"]), &entry).map(drop)
     }
+}
+
+/// The paths and blobs in a listing of `ls-tree` or `ls-files`.
+fn regular_files(listing: &[u8], blob_column: usize) -> Vec<(BString, Id)> {
+    let file = |entry: &[u8]| {
+        let (facts, path) = entry.split_once_str("\t").filter(|_| entry.starts_with(b"100"))?;
+        Some((path.into(), facts.fields().nth(blob_column)?.to_str().ok()?.to_owned()))
+    };
+    listing.split_str("\0").filter_map(file).collect()
 }
 
 /// Stops libgit2 from hashing every object that it reads, which git does not do either and which takes longer than

@@ -31,10 +31,7 @@ impl Answer {
 
 impl Client {
     pub fn new(environment: Environment, timeout: Duration) -> Result<Self> {
-        // This fails only if a provider is installed already.
-        #[expect(deprecated, reason = "the successor needs a C toolchain that `cargo install` cannot count on")]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = crate::web::runtime()?;
         let entered = runtime.enter();
         let mut builder = Octocrab::builder()
             .base_uri(environment.api.trim_end_matches('/'))

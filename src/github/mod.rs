@@ -7,6 +7,7 @@ mod markdown;
 mod notes;
 mod post;
 mod range;
+mod repairs;
 mod summary;
 
 pub use client::Client;

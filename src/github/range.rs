@@ -1,5 +1,7 @@
 //! Checking an event's change with the settings of the branch that it would join.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashSet;
 
@@ -19,7 +21,14 @@ pub struct Reviewed {
 }
 
 /// `trusted` is the commit that the config, its model and the attributes are read from.
-pub fn review(client: &Client, base: &str, head: &Id, trusted: &Id, config_path: Option<&str>) -> Result<Reviewed> {
+pub fn review(
+    client: &Client,
+    base: &str,
+    head: &Id,
+    trusted: &Id,
+    config_path: Option<&str>,
+    warnings: Option<&Path>,
+) -> Result<Reviewed> {
     let repository = Repository::current().context("review needs a checkout of the repository")?;
     let old = match repository.since_merge_base(base, head) {
         Ok(comparison) if !repository.is_shallow()? && base.len() >= 40 => comparison.old,
@@ -41,7 +50,8 @@ pub fn review(client: &Client, base: &str, head: &Id, trusted: &Id, config_path:
         "the base branch has no {name}, and a change cannot bring its own config"
     );
     let mut config =
-        Config::parse(name, text.as_deref(), read(trusted, config::IGNORE_FILE, config::SIZE_LIMIT)?.as_deref())?;
+        Config::parse(name, text.as_deref(), read(trusted, config::IGNORE_FILE, config::SIZE_LIMIT)?.as_deref())?
+            .with_templates(|path| read(trusted, path, config::SIZE_LIMIT))?;
     let ignored_before = config.policy.ignored.clone();
     config
         .policy
@@ -61,6 +71,9 @@ pub fn review(client: &Client, base: &str, head: &Id, trusted: &Id, config_path:
     checker.trusted = Some(trusted);
     let comparison = Comparison { old, new: Some(head.clone()) };
     let files = repository.changes(&comparison, false)?;
-    let report = checker.change(&repository, &[(comparison, files)], |_| true)?;
+    let mut report = checker.change(&repository, &[(comparison, files.clone())], |_| true)?;
+    warnings
+        .iter()
+        .try_for_each(|sarif| super::repairs::add(&mut report, sarif, &checker, &repository, head, &files))?;
     Ok(Reviewed { report, fail_on: config.fail_on, ignored_before })
 }

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -30,6 +31,26 @@ pub fn is_own_code(path: &[u8]) -> bool {
     c::is_c_path(path) && !path[..path.len() - 2].split_str("/").any(is_excluded)
 }
 
+/// The names of functions and the ids of commits that a benchmark tests on, and that nothing may learn from.
+#[derive(Default)]
+pub struct HeldOut(FxHashSet<String>);
+
+impl HeldOut {
+    /// A file with a name or an id on each line.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self(text.trim_start_matches('\u{feff}').split_whitespace().map(String::from).collect()))
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains(name)
+    }
+
+    pub fn covers(&self, source: &Source, at: usize) -> bool {
+        source.function_at(at).is_some_and(|function| self.contains(source.word(function.name)))
+    }
+}
+
 pub struct Document {
     pub bytes: Vec<u8>,
     /// The windows to learn from.
@@ -44,6 +65,7 @@ impl Document {
 
 #[derive(Default)]
 pub struct Corpus {
+    held_out: HeldOut,
     seen: FxHashSet<u64>,
     /// For each word that might be common, the sum over projects of the logarithm of how many files use it.
     spread: FxHashMap<String, f32>,
@@ -56,13 +78,18 @@ struct Scanned {
 }
 
 impl Corpus {
+    pub fn without(held_out: HeldOut) -> Self {
+        Self { held_out, ..Self::default() }
+    }
+
     /// Reads projects, leaving out every window that this corpus has read before. A project gives `cap` tokens at most.
     pub fn read(&mut self, projects: &[Project], cap: usize) -> Result<Vec<Document>> {
         let bar = progress("reading", projects.len());
         let mut documents = Vec::new();
         for group in projects.chunks(4 * rayon::current_num_threads()) {
-            let read =
-                |project: &Project| scan_project(project, cap).with_context(|| format!("cannot read {}", project.name));
+            let read = |project: &Project| {
+                scan_project(project, cap, &self.held_out).with_context(|| format!("cannot read {}", project.name))
+            };
             for files in group.par_iter().with_max_len(1).map(read).collect::<Result<Vec<_>>>()? {
                 let mut uses = FxHashMap::<String, f32>::default();
                 for Scanned { bytes, windows, common } in files {
@@ -92,10 +119,10 @@ impl Corpus {
     }
 }
 
-fn scan_project(project: &Project, cap: usize) -> Result<Vec<Scanned>> {
+fn scan_project(project: &Project, cap: usize, held_out: &HeldOut) -> Result<Vec<Scanned>> {
     let (mut files, mut tokens) = (Vec::new(), 0);
     project.visit_files(|_, bytes| {
-        if let Some(file) = scan(bytes) {
+        if let Some(file) = scan(bytes, held_out) {
             tokens += file.windows.iter().map(|(_, window)| window.len()).sum::<usize>();
             files.push(file);
         }
@@ -104,7 +131,7 @@ fn scan_project(project: &Project, cap: usize) -> Result<Vec<Scanned>> {
     Ok(files)
 }
 
-fn scan(bytes: Vec<u8>) -> Option<Scanned> {
+fn scan(bytes: Vec<u8>, held_out: &HeldOut) -> Option<Scanned> {
     let source = Source::new(&bytes);
     if c::foreign(&source).is_some() {
         return None;
@@ -114,7 +141,7 @@ fn scan(bytes: Vec<u8>) -> Option<Scanned> {
         let hash = judged.clone().fold(0, |hash, at| FxBuildHasher.hash_one((hash, source.word(at))));
         // Slips are made in functions, so declarations are thinned out.
         let one_in = if source.function_at(judged.start).is_some() { 1 } else { 4 };
-        if judged.len() >= 8 && (hash >> 32).is_multiple_of(one_in) {
+        if judged.len() >= 8 && (hash >> 32).is_multiple_of(one_in) && !held_out.covers(&source, judged.start) {
             windows.push((hash, judged));
         }
     }

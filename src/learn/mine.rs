@@ -11,6 +11,8 @@ use crate::c::{self, Kind, lex};
 use crate::git::{Hunk, Id, Repository};
 
 pub const OMISSION: &str = "missing-lines";
+/// How many of a project's fixes are looked through, unless the user says otherwise.
+pub const LATEST_FIXES: usize = 4000;
 /// Ordinary commits are drawn from this many of the latest.
 const RECENT: usize = 3000;
 
@@ -34,12 +36,20 @@ static CHORES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(words).expect("a valid pattern")
 });
 
+pub fn says_fix(subject: &str) -> bool {
+    FIXES.is_match(subject)
+}
+
+pub fn is_chore(subject: &str) -> bool {
+    CHORES.is_match(subject)
+}
+
 /// The slips and omissions in the latest `limit` commits that say they fix something.
 pub fn bugs(repository: &Repository, revision: &str, limit: usize) -> Result<Vec<Bug>> {
     let commits = repository.commits(revision, limit.saturating_mul(12))?;
-    let fixes = commits.iter().filter(|commit| FIXES.is_match(&commit.subject) && !CHORES.is_match(&commit.subject));
+    let fixes = commits.iter().filter(|commit| says_fix(&commit.subject) && !is_chore(&commit.subject));
     let touched = repository.touched(&fixes.map(|commit| &*commit.id).take(limit).collect::<Vec<_>>())?;
-    let small: Vec<_> = touched.iter().filter(|(_, paths)| paths.len() <= 2).map(|(id, _)| &**id).collect();
+    let small: Vec<_> = touched.iter().filter(|(_, files)| files.len() <= 2).map(|(id, _)| &**id).collect();
     let mut seen = rustc_hash::FxHashSet::default();
     let mut found = Vec::new();
     for (commit, hunks) in small.chunks(256).flat_map(|commits| readable_hunks(repository, commits)) {
@@ -161,7 +171,7 @@ pub fn ordinary(repository: &Repository, revision: &str, count: usize, seed: u64
         let touched = repository.touched(&chunk.iter().map(|commit| &*commit.id).collect::<Vec<_>>())?.into_iter();
         found.extend(
             touched
-                .filter(|(_, paths)| paths.len() <= 20 && paths.iter().any(|path| path.ends_with(".c")))
+                .filter(|(_, files)| files.len() <= 20 && files.iter().any(|file| file.path.ends_with(b".c")))
                 .map(|(id, _)| id),
         );
         if found.len() >= RECENT.max(count) {

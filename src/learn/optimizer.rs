@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::model::kernels::{Matrix, dot, vectorized};
-use crate::model::{Parameters, Part, Shape};
+use crate::model::tensors::{Role, Trainable};
 
 const MOMENTUM: f32 = 0.9;
 const SQUARE_MOMENTUM: f32 = 0.99;
@@ -11,40 +11,33 @@ const DECAY: f32 = 0.1;
 /// The largest norm of a step's mean gradient.
 const CLIP: f32 = 1.0;
 
-pub struct Optimizer {
-    pub means: Parameters,
-    pub squares: Parameters,
+pub struct Optimizer<P> {
+    pub means: P,
+    pub squares: P,
     pub steps: u64,
 }
 
-impl Optimizer {
-    pub fn new(shape: Shape) -> Self {
-        Self { means: Parameters::zeros(shape), squares: Parameters::zeros(shape), steps: 0 }
+impl<P: Trainable> Optimizer<P> {
+    pub fn new(parameters: &P) -> Self {
+        Self { means: parameters.zeroed(), squares: parameters.zeroed(), steps: 0 }
     }
 
     /// `gradients` are sums over `tokens` tokens.
-    pub fn step(&mut self, parameters: &mut Parameters, gradients: &Parameters, tokens: usize, rate: f32) {
+    pub fn step(&mut self, parameters: &mut P, gradients: &P, tokens: usize, rate: f32) {
         self.steps += 1;
-        let norm = gradients.tensors.iter().map(|values| dot(values, values)).sum::<f32>().sqrt();
+        let norm = gradients.values().iter().map(|values| dot(values, values)).sum::<f32>().sqrt();
         let scale = (tokens as f32).max(norm / CLIP).recip();
         let warmth = |momentum: f32| 1.0 - momentum.powf(self.steps as f32);
-        let (shape, correction) = (parameters.shape, warmth(SQUARE_MOMENTUM).sqrt() / warmth(MOMENTUM));
-        let state = (
-            &Part::ALL,
-            &mut parameters.tensors,
-            &gradients.tensors,
-            &mut self.means.tensors,
-            &mut self.squares.tensors,
-        );
-        state.into_par_iter().with_max_len(1).for_each(|(&part, values, gradients, means, squares)| {
-            if part.is_matrix() && part != Part::Output {
-                return muon(part.size(shape), values, gradients, means, scale, rate);
-            }
-            // A row of the embedding is seldom seen, so it takes longer steps.
-            let (rate, decay) = match part {
-                Part::Embedding => (4.0 * rate, DECAY / 16.0),
-                Part::Output | Part::Traits => (rate, DECAY),
-                _ => (rate, 0.0),
+        let (layout, correction) = (parameters.layout(), warmth(SQUARE_MOMENTUM).sqrt() / warmth(MOMENTUM));
+        let state =
+            (layout, parameters.values_mut(), gradients.values(), self.means.values_mut(), self.squares.values_mut());
+        state.into_par_iter().with_max_len(1).for_each(|((_, role), values, gradients, means, squares)| {
+            let (rate, decay) = match role {
+                Role::Matrix(columns) => return muon(columns, values, gradients, means, scale, rate),
+                // A row of an embedding is seldom seen, so it takes longer steps.
+                Role::Embedding => (4.0 * rate, DECAY / 16.0),
+                Role::Decaying => (rate, DECAY),
+                Role::Plain => (rate, 0.0),
             };
             vectorized(
                 #[inline(always)]
@@ -64,14 +57,8 @@ impl Optimizer {
 }
 
 /// Steps along the momentum with all its singular values brought near 1.
-fn muon(
-    (rows, columns): (usize, usize),
-    values: &mut [f32],
-    gradients: &[f32],
-    means: &mut [f32],
-    scale: f32,
-    rate: f32,
-) {
+fn muon(columns: usize, values: &mut [f32], gradients: &[f32], means: &mut [f32], scale: f32, rate: f32) {
+    let rows = values.len() / columns;
     let look_ahead = |(mean, gradient): (&mut f32, &f32)| {
         *mean = 0.95 * *mean + gradient * scale;
         0.95 * *mean + gradient * scale

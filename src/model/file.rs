@@ -7,12 +7,15 @@ use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::forest::Forest;
+use super::paper::{Design, Paper};
+use super::tensors::{Spec, Tensors};
 use super::vocabulary::Vocabulary;
 use super::weights::{Part, Shape, Weights};
-use super::{Model, Ranker, Thresholds};
+use super::{Exercise, Judge, Model, Ranker, Thresholds};
 
 const FORMAT: u32 = 1;
 const KEY: &str = "bothways";
@@ -27,11 +30,34 @@ static BUILT_IN: &Aligned<[u8]> = &Aligned(*include_bytes!("../../model/bothways
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    format: u32,
     shape: Shape,
     vocabulary: Vec<String>,
     features: Vec<String>,
     thresholds: Thresholds,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exercise: Option<Exercise>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paper: Option<Design>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    rest: T,
+}
+
+pub(super) fn versioned(format: u32, rest: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(&Versioned { format, rest })?)
+}
+
+/// The JSON that a safetensors file keeps under a key, if it has that key.
+pub(super) fn header<T: DeserializeOwned>(bytes: &[u8], key: &str, known: u32) -> Result<Option<T>> {
+    let (_, metadata) = SafeTensors::read_metadata(bytes).context("it is not a safetensors file")?;
+    let Some(header) = metadata.metadata().as_ref().and_then(|all| all.get(key)) else { return Ok(None) };
+    let Versioned::<serde::de::IgnoredAny> { format, .. } = serde_json::from_str(header)?;
+    ensure!(format == known, "it has format {format}, and this version of bothways reads format {known}");
+    Ok(Some(serde_json::from_str(header)?))
 }
 
 /// How a tensor's bytes become values: borrowed from the binary, or copied from a file.
@@ -75,15 +101,8 @@ impl Model {
     }
 
     fn parse<'a, S: Storage<'a>>(bytes: &'a [u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let (_, metadata) = SafeTensors::read_metadata(bytes).context("it is not a safetensors file")?;
-        let header = metadata.metadata().as_ref().and_then(|all| all.get(KEY)).context("it is not a bothways model")?;
-        let Version { format } = serde_json::from_str(header)?;
-        ensure!(format == FORMAT, "it has format {format}, and this version of bothways reads format {FORMAT}");
-        let Header { shape, vocabulary, features, thresholds, .. } = serde_json::from_str(header)?;
+        let Header { shape, vocabulary, features, thresholds, exercise, paper: published } =
+            header(bytes, KEY, FORMAT)?.context("it is not a bothways model")?;
         let shape = shape.validate()?;
 
         let file = SafeTensors::deserialize(bytes)?;
@@ -102,7 +121,25 @@ impl Model {
         }
         let (nodes, roots) = (file.tensor("trees.nodes")?.data(), file.tensor("trees.roots")?.data());
         let forest = Forest { nodes: S::values(nodes), roots: S::values(roots) };
-        Ok(Self { vocabulary: Vocabulary::new(vocabulary)?, weights, ranker: Ranker { features, forest, thresholds } })
+        let paper = |design: Design| {
+            let values = |spec: &Spec| {
+                let values = Copied::values::<f32>(file.tensor(&format!("paper.{}", spec.name))?.data());
+                ensure!(values.len() == spec.size[0] * spec.size[1], "{} has the wrong size", spec.name);
+                Ok(values.into_owned())
+            };
+            let specs = design.specs()?;
+            anyhow::Ok(Judge::Paper(Paper {
+                tensors: Tensors { values: specs.iter().map(values).collect::<Result<_>>()?, specs },
+                design,
+            }))
+        };
+        let judge = published.map(paper).transpose()?.or(exercise.map(Judge::Tuned));
+        Ok(Self {
+            vocabulary: Vocabulary::new(vocabulary)?,
+            weights,
+            ranker: Ranker { features, forest, thresholds },
+            judge,
+        })
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
@@ -113,17 +150,36 @@ impl Model {
                 Part::Embedding => bytemuck::cast_slice(&self.weights.embedding),
                 _ => bytemuck::cast_slice(&self.weights[part]),
             };
-            tensors.push((part.name(), TensorView::new(dtype(part), <[_; 2]>::from(part.size(shape)).into(), bytes)?));
+            tensors.push((
+                part.name().to_owned(),
+                TensorView::new(dtype(part), <[_; 2]>::from(part.size(shape)).into(), bytes)?,
+            ));
         }
         // Safetensors stores wider types first. As signed integers these follow the matrices and leave them aligned.
         for (name, words) in [("trees.nodes", bytemuck::cast_slice(&forest.nodes)), ("trees.roots", &forest.roots[..])]
         {
-            tensors
-                .push((name, TensorView::new(Dtype::I32, vec![words.len()], bytemuck::cast_slice::<u32, u8>(words))?));
+            tensors.push((
+                name.into(),
+                TensorView::new(Dtype::I32, vec![words.len()], bytemuck::cast_slice::<u32, u8>(words))?,
+            ));
+        }
+        let (mut exercise, mut paper) = (None, None);
+        match &self.judge {
+            Some(Judge::Tuned(own)) => exercise = Some(own.clone()),
+            Some(Judge::Paper(own)) => {
+                paper = Some(own.design.clone());
+                for (spec, values) in own.tensors.specs.iter().zip(&own.tensors.values) {
+                    tensors.push((
+                        format!("paper.{}", spec.name),
+                        TensorView::new(Dtype::F32, spec.size.into(), bytemuck::cast_slice(values))?,
+                    ));
+                }
+            }
+            None => {}
         }
         let vocabulary = self.vocabulary.words().to_vec();
-        let header = Header { format: FORMAT, shape, vocabulary, features: features.clone(), thresholds: *thresholds };
-        let mut header = serde_json::to_string(&header)?;
+        let header = Header { shape, vocabulary, features: features.clone(), thresholds: *thresholds, exercise, paper };
+        let mut header = versioned(FORMAT, &header)?;
         loop {
             let bytes = safetensors::serialize(tensors.clone(), Some([(KEY.to_owned(), header.clone())].into()))?;
             let start = bytes.len() - tensors.iter().map(|(_, tensor)| tensor.data().len()).sum::<usize>();

@@ -3,14 +3,21 @@
 mod backward;
 mod batch;
 mod choices;
+mod exercise;
 mod file;
 mod forest;
 mod forward;
 pub mod kernels;
+mod lesson;
 mod network;
+pub mod paper;
 mod parallel;
 mod precedents;
+mod recurrence;
+pub mod roberta;
+pub mod tensors;
 mod text;
+pub mod transformer;
 pub mod vocabulary;
 mod weights;
 
@@ -18,13 +25,15 @@ use serde::{Deserialize, Serialize};
 
 pub use backward::Learner;
 pub use batch::{Answers, Batch};
-pub use choices::{Choice, choices};
+pub use choices::{Choice, TRAIT_COUNT, choices};
+pub use exercise::{Exercise, Judge, SIGNS};
 pub use file::SIZE_LIMIT;
 pub use forest::{Forest, Node};
 pub use forward::Pass;
+pub use lesson::{Lesson, bits_per_token, likelihood, log_probabilities};
 pub use network::verify;
 pub use parallel::Parallel;
-pub use precedents::{Precedent, Precedents};
+pub use precedents::{Precedent, Precedents, magnitude};
 pub use text::{Hole, Text, Window};
 pub use vocabulary::Vocabulary;
 pub use weights::{Parameters, Part, Shape, Weights};
@@ -37,6 +46,8 @@ pub struct Model {
     pub vocabulary: Vocabulary,
     pub weights: Weights,
     pub ranker: Ranker,
+    /// Only in the model of an exercise, where it takes the ranker's place.
+    pub judge: Option<Judge>,
 }
 
 #[derive(Clone, Default)]

@@ -2,17 +2,16 @@
 //! the same thing faster, and training holds them to it before its first step.
 
 use anyhow::{Result, ensure};
-use candle_core::{D, DType, Device, Tensor, Var};
+use candle_core::{D, DType, Tensor, Var};
 use candle_nn::rnn::{LSTMConfig, RNN, lstm};
 use candle_nn::{VarBuilder, ops::log_softmax};
 
 use super::backward::Learner;
 use super::batch::{Answers, Batch, Sides};
 use super::precedents::GATES;
+use super::tensors::{CPU, rows};
 use super::vocabulary::{BUCKETS, CLASSES};
 use super::weights::{Parameters, Part, Shape, Weights};
-
-const CPU: &Device = &Device::Cpu;
 
 struct Network {
     shape: Shape,
@@ -107,10 +106,6 @@ impl Network {
         }
         Ok(Tensor::stack(&likelihoods, 0)?.sum_all()?.neg()?)
     }
-}
-
-fn rows(table: &Tensor, indices: impl Iterator<Item = u32>) -> Result<Tensor> {
-    Ok(table.index_select(&Tensor::from_iter(indices, CPU)?, 0)?)
 }
 
 /// Fails unless the fast path gives this definition's loss and gradients, to within 1%, on this processor.

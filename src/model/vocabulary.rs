@@ -46,7 +46,7 @@ impl Vocabulary {
 
     /// The fixed words of C, then as many of `common` as fit.
     pub fn with_common(common: impl Iterator<Item = String>) -> Result<Self> {
-        let fixed = [c::PUNCTUATORS, c::KEYWORDS, c::DIRECTIVES, &["\n"]].concat().into_iter().map(String::from);
+        let fixed = c::fixed_words().map(String::from);
         Self::new(fixed.chain(common).take(CLASSES - usize::from(FIRST_WORD)).collect())
     }
 
@@ -75,6 +75,13 @@ impl Vocabulary {
     }
 }
 
+/// The row that a spelling shares with others, whatever its case.
+pub fn bucket(spelling: &str) -> u16 {
+    let step = |hash: u32, byte: u8| (hash ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0193);
+    let hash = spelling.bytes().fold(0x811c_9dc5, step);
+    ((hash ^ hash >> 15) as usize % BUCKETS) as u16
+}
+
 /// A token as the network reads it: its class and the hashed parts of its spelling.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Word {
@@ -89,10 +96,7 @@ impl Word {
         // Past the limit, later parts take the place of earlier ones: names differ most at their ends.
         let mut seen = 0;
         let mut add = |piece: &str| {
-            let hash = piece
-                .bytes()
-                .fold(0x811c_9dc5_u32, |h, b| (h ^ u32::from(b.to_ascii_lowercase())).wrapping_mul(0x0100_0193));
-            word.pieces[seen % MAX_PIECES] = ((hash ^ hash >> 15) as usize % BUCKETS) as u16;
+            word.pieces[seen % MAX_PIECES] = bucket(piece);
             seen += 1;
         };
         match kind {

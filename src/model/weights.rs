@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::choices::TRAIT_ROWS;
 use super::kernels::{ALIGN, pack, unpack};
 use super::precedents::GATES;
+use super::tensors::{Role, Trainable};
 use super::vocabulary::{BUCKETS, CLASSES};
 
 /// What the first head gives for each hole: a score for each class, then a value for each gate.
@@ -153,6 +154,26 @@ impl Parameters {
             this[Part::GateBias(direction)][..shape.hidden].fill_with(|| 3.0 * random.f32().powi(2));
         }
         this
+    }
+}
+
+impl Trainable for Parameters {
+    fn layout(&self) -> Vec<(String, Role)> {
+        let role = |part: Part| match part {
+            Part::Embedding => Role::Embedding,
+            Part::Output | Part::Traits => Role::Decaying,
+            _ if part.is_matrix() => Role::Matrix(part.size(self.shape).1),
+            _ => Role::Plain,
+        };
+        Part::ALL.map(|part| (part.name().into(), role(part))).into()
+    }
+
+    fn values(&self) -> &[Vec<f32>] {
+        &self.tensors
+    }
+
+    fn values_mut(&mut self) -> &mut [Vec<f32>] {
+        &mut self.tensors
     }
 }
 

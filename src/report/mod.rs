@@ -1,8 +1,10 @@
 //! A report in each of its formats.
 
 pub mod annotations;
+pub mod grades;
 pub mod json;
 pub mod patch;
+pub mod repairs;
 pub mod sarif;
 pub mod terminal;
 

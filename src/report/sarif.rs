@@ -1,6 +1,6 @@
 //! SARIF 2.1.0, as GitHub code scanning takes it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use bstr::ByteSlice;
@@ -10,16 +10,19 @@ use crate::detect::describe_kind;
 use crate::finding::{Finding, Flagged, Level, Report};
 
 pub fn render(report: &Report) -> String {
-    let kinds: BTreeMap<_, _> = report.findings().map(|(_, finding)| (finding.kind, finding.cwe)).collect();
-    let rule = |(kind, cwe): (&&str, &Option<u32>)| {
+    let mut kinds = BTreeMap::<_, BTreeSet<_>>::new();
+    report.findings().for_each(|(_, finding)| kinds.entry(finding.kind).or_default().extend(finding.cwe));
+    let rule = |(kind, cwe): (&&str, &BTreeSet<u32>)| {
         let tags: Vec<_> = cwe.iter().map(|cwe| format!("external/cwe/cwe-{cwe}")).collect();
         json!({"id": kind, "shortDescription": {"text": describe_kind(kind)}, "properties": {"tags": tags}})
     };
+    let weaknesses: BTreeSet<_> = kinds.values().flatten().collect();
     let document = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "bothways", "version": env!("CARGO_PKG_VERSION"), "rules": kinds.iter().map(rule).collect::<Vec<_>>()}},
+            "taxonomies": [{"name": "CWE", "organization": "MITRE", "taxa": weaknesses.iter().map(|cwe| json!({"id": cwe.to_string()})).collect::<Vec<_>>()}],
             "columnKind": "unicodeCodePoints",
             "results": report.findings().map(|(file, finding)| result(file, finding)).collect::<Vec<_>>(),
         }],
@@ -45,6 +48,7 @@ fn result(file: &Flagged, finding: &Finding) -> Value {
         "ruleId": finding.kind,
         "level": if finding.level == Level::Block { "error" } else { "warning" },
         "message": {"text": message},
+        "taxa": finding.cwe.iter().map(|cwe| json!({"id": cwe.to_string(), "toolComponent": {"name": "CWE"}})).collect::<Vec<_>>(),
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region(&finding.span)}}],
         "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.fingerprint)},
         "fixes": [{"artifactChanges": [{

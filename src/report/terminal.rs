@@ -10,7 +10,8 @@ use crate::finding::{Finding, Flagged, Level, Report, SkipReason};
 /// How much of a very long line is shown on each side of a finding.
 const CONTEXT: usize = 160;
 
-pub fn finding(file: &Flagged, finding: &Finding) -> String {
+/// A finding with its line and its patch.
+pub fn patch(file: &Flagged, finding: &Finding) -> String {
     let line = file.line_span(finding.line);
     let marked = finding.span.start..finding.span.end.min(line.end).max(finding.span.start);
     let before = printable(&file.bytes[line.start.max(marked.start.saturating_sub(CONTEXT))..marked.start]);
@@ -46,10 +47,15 @@ pub fn finding(file: &Flagged, finding: &Finding) -> String {
         result += &format!("{gutter} {style}{tag} {}{style:#}\n", printable(line).replace('\t', "    "));
     }
     result
-        + &format!(
-            "{gutter} = if it is right, add `/* bothways:ignore */` or run `bothways ignore {}`\n",
-            finding.fingerprint
-        )
+}
+
+/// The same, with how to overrule it.
+pub fn finding(file: &Flagged, finding: &Finding) -> String {
+    let (gutter, fingerprint) = (" ".repeat(finding.line.to_string().len()), &finding.fingerprint);
+    format!(
+        "{}{gutter} = if it is right, add `/* bothways:ignore */` or run `bothways ignore {fingerprint}`\n",
+        patch(file, finding)
+    )
 }
 
 /// Nothing at all for a clean report. `fix` is the command that applies its patches.

@@ -24,6 +24,16 @@ pub fn slipped() -> String {
     ring_with("flags & MODE_READ", "flags && MODE_READ")
 }
 
+/// A fixture in which `«wrong¦right»` marks each fault, with one of them made, or with none.
+pub fn with_fault(fixture: &str, wanted: Option<usize>) -> String {
+    let side = |(index, part): (usize, &str)| {
+        part.split_once('¦')
+            .map_or(part, |(wrong, right)| if Some(index / 2) == wanted { wrong } else { right })
+            .to_owned()
+    };
+    fixture.split(['«', '»']).enumerate().map(side).collect()
+}
+
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }

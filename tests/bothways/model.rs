@@ -1,10 +1,11 @@
 //! The network: no leak, the fast path against candle, and the model file.
 
 use bothways::c::{Edit, Source};
-use bothways::learn::lessons::Lesson;
 use bothways::model::kernels::{exp, multiply, pack, tanh, unpack};
 use bothways::model::vocabulary::{NAME, is_open};
-use bothways::model::{Batch, Model, Parameters, Pass, Precedents, Shape, Text, Weights, Window, choices, verify};
+use bothways::model::{
+    Batch, Lesson, Model, Parameters, Pass, Precedents, Shape, Text, Weights, Window, choices, verify,
+};
 use proptest::prelude::*;
 
 use crate::common::{RING, seeded};
@@ -111,5 +112,36 @@ proptest! {
     fn the_approximations_are_close(x in -30.0..30.0f32) {
         prop_assert!((tanh(x) - x.tanh()).abs() < 1e-4);
         prop_assert!((exp(-x.abs()) / (-x.abs()).exp() - 1.0).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn the_papers_networks_have_the_gradients_that_small_steps_show() {
+    use bothways::model::paper::{Architecture, Design};
+    use bothways::model::tensors::{Tensors, Trainable};
+    for architecture in [Architecture::Bilstm, Architecture::Rnn] {
+        let design = Design { architecture, hidden: 5, words: ["a", "b", "c"].map(String::from).into() };
+        let tensors = Tensors::random(design.specs().unwrap(), 3);
+        let loss = |tensors: &Tensors, gradients: &mut Tensors| {
+            let weights = tensors.bind(true).unwrap();
+            let loss = design.loss(&weights, &[&[2, 3, 4, 1, 2, 2], &[4, 3]], fastrand::Rng::with_seed(1)).unwrap();
+            weights.differentiate(&loss, gradients).unwrap()
+        };
+        let mut gradients = tensors.zeroed();
+        loss(&tensors, &mut gradients);
+        for (tensor, index) in (0..tensors.values.len())
+            .flat_map(|tensor| (0..tensors.values[tensor].len()).step_by(7).take(16).map(move |i| (tensor, i)))
+        {
+            let [below, above] = [-0.02, 0.02].map(|step| {
+                let mut moved = tensors.clone();
+                moved.values[tensor][index] += step;
+                loss(&moved, &mut tensors.zeroed())
+            });
+            assert!(
+                ((above - below) / 0.04 - gradients.values[tensor][index]).abs() < 0.01,
+                "{}",
+                tensors.specs[tensor].name
+            );
+        }
     }
 }

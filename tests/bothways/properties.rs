@@ -6,13 +6,17 @@ use bothways::detect::{Detector, Policy};
 use bothways::finding::Finding;
 use bothways::github::Notes;
 use bothways::model::Model;
+use bothways::nearby::{Nearby, Tree};
 use proptest::prelude::*;
 
 use crate::common::{RING, seeded};
 
 fn check(bytes: &[u8], lines: &Lines) -> Vec<Finding> {
     let (model, policy) = (Model::built_in().unwrap(), Policy::default());
-    Detector::new(&model, &policy).unwrap().findings("ring.c".into(), &Source::new(bytes), lines)
+    Detector::new(&model, &policy)
+        .unwrap()
+        .findings(&Source::new(bytes), lines, &Nearby::new(Tree::Alone, "ring.c".into()))
+        .unwrap()
 }
 
 #[rustfmt::skip]
@@ -145,7 +149,7 @@ proptest! {
         let (model, policy) = (Model::from_bytes(&bytes), Policy::default());
         prop_assert!(!(truncate && model.is_ok()));
         if let Ok(Ok(detector)) = model.as_ref().map(|model| Detector::new(model, &policy)) {
-            detector.findings("ring.c".into(), &Source::new(RING.as_bytes()), &Lines::only(25..60));
+            detector.findings(&Source::new(RING.as_bytes()), &Lines::only(25..60), &Nearby::new(Tree::Alone, "ring.c".into())).unwrap();
         }
     }
 }

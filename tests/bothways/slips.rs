@@ -2,37 +2,22 @@
 //!
 //! In `tests/fixtures/slips.c`, `«wrong¦right»` marks a slip. Each is tried alone, with the others right.
 
-use crate::common::Repo;
+use crate::common::{Repo, with_fault};
 
 const SLIPS: &str = include_str!("../fixtures/slips.c");
-
-/// The fixture with one slip made, or with none.
-fn with_slip(wanted: Option<usize>) -> String {
-    let side = |(index, part): (usize, &'static str)| match part.split_once('¦') {
-        Some((wrong, right)) => {
-            if Some(index / 2) == wanted {
-                wrong
-            } else {
-                right
-            }
-        }
-        None => part,
-    };
-    SLIPS.split(['«', '»']).enumerate().map(side).collect()
-}
 
 #[test]
 fn the_correct_code_has_no_findings() {
     let repo = Repo::plain();
-    repo.write("slips.c", with_slip(None));
+    repo.write("slips.c", with_fault(SLIPS, None));
     assert_eq!(repo.run("check --all --fail-on comment").out, "");
 }
 
 #[test]
 fn each_slip_is_repaired_exactly() {
-    let (repo, right) = (Repo::with(with_slip(None)), with_slip(None));
+    let (repo, right) = (Repo::with(with_fault(SLIPS, None)), with_fault(SLIPS, None));
     let is_missed = |&index: &usize| {
-        repo.stage("ring.c", with_slip(Some(index)));
+        repo.stage("ring.c", with_fault(SLIPS, Some(index)));
         repo.run("fix --yes");
         repo.read("ring.c") != right
     };

@@ -12,8 +12,9 @@ mod repeats;
 mod results;
 mod sizes;
 
-pub use conditions::leaves;
+pub use conditions::{comparison, leaves};
 pub use results::producer;
+pub use sizes::receiver;
 
 use super::kinds::Kind;
 use crate::c::{Edit, Source, Tokens};

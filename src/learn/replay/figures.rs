@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{BugResult, Mark, OMISSION, Replay};
-use crate::finding::Level;
+use crate::finding::{Level, Proposer};
 
 #[derive(Default, Serialize)]
 pub struct Recall {
@@ -29,6 +29,7 @@ pub struct Figures {
     pub alarmed: usize,
     pub blocked: usize,
     pub alarmed_by_contradictions: usize,
+    pub alarmed_by_templates: usize,
     /// The share of commits alarmed and the share of real slips caught, as the threshold falls.
     pub curve: Vec<(f64, f64)>,
 }
@@ -55,7 +56,7 @@ impl Recall {
             self.caught += 1;
             self.blocked += usize::from(level == Level::Block);
             self.exact += usize::from(bug.is_exact);
-            self.by_bilstm += usize::from(!mark.is_contradiction);
+            self.by_bilstm += usize::from(mark.proposer == Proposer::Bilstm);
         }
     }
 }
@@ -77,6 +78,7 @@ impl Figures {
         figures.alarmed = count(|mark| mark.level.is_some());
         figures.blocked = count(|mark| mark.level == Some(Level::Block));
         figures.alarmed_by_contradictions = count(|mark| mark.level.is_some() && mark.is_contradiction);
+        figures.alarmed_by_templates = count(|mark| mark.level.is_some() && mark.proposer == Proposer::Template);
 
         let mut scores: Vec<_> = replay.commits.iter().filter_map(|commit| Some(commit.marks.first()?.score)).collect();
         scores.sort_by(|a, b| b.total_cmp(a));

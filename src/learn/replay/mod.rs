@@ -2,6 +2,7 @@
 
 mod figures;
 pub mod html;
+pub mod repairs;
 pub mod table;
 
 use std::time::Instant;
@@ -20,11 +21,12 @@ use super::plant::plant;
 use super::progress;
 use crate::change::Lines;
 use crate::check::Checker;
-use crate::finding::{Finding, Flagged, Level};
-use crate::git::{Comparison, Repository};
+use crate::finding::{Finding, Flagged, Level, Proposer};
+use crate::git::{Comparison, Repository, Revision};
+use crate::nearby::{Nearby, Tree};
 
 /// A finding near an omission counts within this many lines.
-const OMISSION_REACH: usize = 3;
+pub const OMISSION_REACH: usize = 3;
 
 /// A finding, or what would be one under a lower threshold.
 #[derive(Clone, Serialize)]
@@ -36,6 +38,7 @@ pub struct Mark {
     pub kind: &'static str,
     pub message: String,
     pub score: f32,
+    pub proposer: Proposer,
     pub is_contradiction: bool,
     pub before: String,
     pub after: String,
@@ -82,7 +85,8 @@ impl Mark {
             kind: finding.kind,
             message: finding.message.clone(),
             score: finding.score,
-            is_contradiction: finding.is_contradiction,
+            proposer: finding.proposer,
+            is_contradiction: finding.proposer == Proposer::Contradiction,
             before: file.bytes[fix.span].to_str_lossy().into(),
             after: fix.replacement.to_str_lossy().into(),
         }
@@ -99,8 +103,9 @@ impl Replay {
         let mut replay = Self::default();
         for Sample { project, bugs, commits, planted } in samples {
             let (repository, name) = (Repository::open(&project.path)?, &project.name);
-            let judge =
-                |case: &Case, is_planted| replay_bug(checker, name, case, is_planted, seed).inspect(|_| bar.inc(1));
+            let judge = |case: &Case, is_planted| {
+                replay_bug(checker, name, &repository, case, is_planted, seed).inspect(|_| bar.inc(1))
+            };
             let mut bugs: Vec<_> =
                 locate(&repository, bugs)?.par_iter().map(|stored| judge(&stored.load(&repository)?, false)).collect();
             bugs.par_extend(plant(project, planted, seed)?.par_iter().map(|case| judge(case, true)));
@@ -119,13 +124,22 @@ impl Replay {
 }
 
 /// The bug comes as a change that adds its line and 3 to 20 lines on each side.
-fn replay_bug(checker: &Checker, project: &str, case: &Case, is_planted: bool, seed: u64) -> Result<BugResult> {
+fn replay_bug(
+    checker: &Checker,
+    project: &str,
+    repository: &Repository,
+    case: &Case,
+    is_planted: bool,
+    seed: u64,
+) -> Result<BugResult> {
     let (bug, mut random) = (&case.bug, fastrand::Rng::with_seed(seed ^ case.bug.line as u64));
     let (above, below) = (random.usize(3..=20), random.usize(3..=20));
     let reach = if bug.kind == OMISSION { OMISSION_REACH } else { 0 };
+    let commit = if is_planted { bug.commit.clone() } else { format!("{}^", bug.commit) };
+    let nearby = Nearby::new(Tree::Git(repository, Revision::Commit(&commit)), bug.path.as_str().into());
     let strongest = |bytes: &[u8], added: usize| -> Result<Option<(Mark, bool)>> {
         let lines = Lines::only(bug.line.saturating_sub(above).max(1)..bug.line + added + below + 1);
-        let Some(file) = checker.text(bug.path.as_str().into(), bytes.to_vec(), &lines)? else { return Ok(None) };
+        let Some(file) = checker.text(&nearby, bytes.to_vec(), &lines)? else { return Ok(None) };
         let near = file
             .findings
             .iter()

@@ -1,0 +1,107 @@
+//! `bothways train --exercise`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Train;
+use crate::c::Source;
+use crate::cli::{say, warn};
+use crate::detect::exercise::TOKEN_LIMIT;
+use crate::files::{c_files, read_c, write_whole};
+use crate::learn::{exercise, paper};
+use crate::model::paper::Architecture;
+use crate::model::{Judge, Model};
+use crate::report::plural;
+
+/// With fewer programs of a sort than this, verdicts are not to be trusted. Far more than the limit add nothing.
+const ENOUGH: usize = 20;
+const LIMIT: usize = 5000;
+
+#[derive(clap::Args)]
+#[group(id = "teaching")]
+pub struct Options {
+    /// Learn one exercise from a folder of correct solutions, for `grade`
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["paths", "corpus", "fixes", "templates", "resume", "tokens"])]
+    pub exercise: Option<PathBuf>,
+    /// A folder of wrong solutions, which makes the verdicts much better
+    #[arg(long, value_name = "DIR", requires = "exercise")]
+    wrong: Option<PathBuf>,
+    /// Train the paper's network from scratch instead; with --hidden alone it is the BiLSTM [default width: 200]
+    #[arg(long, requires = "exercise", conflicts_with = "from")]
+    arch: Option<Architecture>,
+}
+
+fn read_programs(folder: &Path) -> Result<Vec<Vec<u8>>> {
+    let paths = c_files(folder)?;
+    ensure!(paths.len() <= LIMIT, "{} has more than the limit of {LIMIT} programs", folder.display());
+    let read = |path: &PathBuf| {
+        let bytes = read_c(path)?;
+        ensure!(
+            Source::new(&bytes).tokens().len() <= TOKEN_LIMIT,
+            "it has more than the limit of {TOKEN_LIMIT} tokens for an exercise"
+        );
+        Ok(bytes)
+    };
+    let usable = |path: &PathBuf| {
+        read(path)
+            .with_context(|| format!("left out {}", path.display()))
+            .inspect_err(|error| warn(&format!("{error:#}")))
+            .ok()
+    };
+    Ok(paths.iter().filter_map(usable).collect())
+}
+
+fn with_code(programs: &[Vec<u8>]) -> Vec<Source<'_>> {
+    programs
+        .iter()
+        .map(|bytes| Source::new(bytes))
+        .filter(|source| source.tokens().any(|at| !source.in_directive(at)))
+        .collect()
+}
+
+impl Train {
+    pub(super) fn on_exercise(&self, folder: &Path) -> Result<()> {
+        let options = &self.teaching;
+        let (correct, wrong) =
+            (read_programs(folder)?, options.wrong.as_deref().map(read_programs).transpose()?.unwrap_or_default());
+        let (correct, wrong) = (with_code(&correct), with_code(&wrong));
+        ensure!(
+            correct.len() > 1,
+            "{} has {}, which is too few to learn from; {ENOUGH} or more are best",
+            folder.display(),
+            plural(correct.len(), "C program")
+        );
+        if correct.len() < ENOUGH {
+            warn(&format!(
+                "{} correct solutions are too few to trust the verdicts; bring {ENOUGH} or more",
+                correct.len()
+            ));
+        }
+        let start = self.from.as_deref().map_or_else(Model::built_in, Model::load)?;
+        if let Some(architecture) = options.arch.or(self.hidden.map(|_| Architecture::Bilstm)) {
+            options.wrong.iter().for_each(|_| warn("the paper's method does not use wrong solutions"));
+            let paper = paper::learn(&correct, architecture, self.hidden.unwrap_or(200), self.seed)?;
+            write_whole(&self.out, &Model { judge: Some(Judge::Paper(paper)), ..start }.to_bytes()?)?;
+            return say(&format!("learned from {} correct solutions", correct.len()));
+        }
+        if options.wrong.is_some() && wrong.len() < ENOUGH {
+            let verb = if wrong.len() < exercise::WRONG { "use" } else { "trust" };
+            warn(&format!(
+                "with {}, there are too few to {verb}; bring {ENOUGH} or more",
+                plural(wrong.len(), "wrong solution")
+            ));
+        }
+        let (model, validation) = exercise::learn(&start, &correct, &wrong, self.seed)?;
+        write_whole(&self.out, &model.to_bytes()?)?;
+        let of_wrong = validation
+            .wrong
+            .map(|share| format!(" and {:.0}% of the {} wrong ones", 100.0 * share, wrong.len()))
+            .unwrap_or_default();
+        say(&format!(
+            "in cross-validation, {:.0}% of the {} correct solutions{of_wrong} were suspect",
+            100.0 * validation.correct,
+            correct.len()
+        ))
+    }
+}

@@ -1,0 +1,376 @@
+//! Ways out of a function on which something is still held.
+
+use super::holding::{Event, Form, GONE, HELD, NULL, Resource};
+use super::names::{owns, standard, verbs};
+use super::{Scene, Site, habits};
+use crate::c::{self, Sort, Tokens};
+use crate::detect::Kind;
+use crate::detect::contradictions::has_piece;
+use crate::nearby::Nearby;
+
+impl Scene<'_> {
+    pub(super) fn leaks(
+        &self,
+        resource: &Resource,
+        nearby: &Nearby,
+        is_wanted: &dyn Fn(usize, &Tokens) -> bool,
+    ) -> Vec<Site> {
+        let nodes = &self.flow.nodes;
+        // The system takes back what is held when the program ends.
+        let is_main = self.source.word(self.function.name) == "main";
+        let is_way_out = |&index: &usize| match nodes[index].sort {
+            Sort::Exit => !is_main,
+            // Where all paths leak, one release after they have met mends them all.
+            Sort::Jump => {
+                (!is_main || matches!(self.source.word(nodes[index].tokens.start), "continue" | "}"))
+                    && self.is_lost_after(resource, index)
+            }
+            _ => false,
+        };
+        let mut exits: Vec<_> = (0..nodes.len()).filter(|&index| resource.leaks_at(index)).filter(is_way_out).collect();
+        if let Some((node, _)) = self.after_last_use(resource).filter(|_| !is_main) {
+            let later = self.flow.after(node, |_| true);
+            exits.retain(|exit| *exit < node || !later.contains(exit) && *exit != node);
+            exits.push(node);
+        }
+        let site = |&exit: &usize| {
+            let at = self
+                .after_last_use(resource)
+                .filter(|last| last.0 == exit)
+                .map_or(nodes[exit].tokens.start, |last| last.1);
+            let acquire = resource.acquires.iter().copied().rfind(|&callee| callee < at);
+            let story = acquire.unwrap_or(self.function.body)..at + 1;
+            let is_known = acquire.is_some() || resource.form == Form::Given;
+            (is_known && is_wanted(at, &story) && !self.needs(resource, &nodes[exit].tokens)).then_some(())?;
+            Some(Site {
+                story,
+                ..self.leak(resource, exit, at, acquire, nearby)?.facts([("only-leak", exits.len() == 1)])
+            })
+        };
+        exits.iter().filter_map(site).collect()
+    }
+
+    /// The node and the token after the last statement that has any use for a local resource, in the block that acquires
+    /// it, if it is lost from there on and no way out follows at once.
+    fn after_last_use(&self, resource: &Resource) -> Option<(usize, usize)> {
+        let source = self.source;
+        let acquire =
+            *resource.acquires.first().filter(|_| resource.form != Form::Called && self.is_local(&resource.subject))?;
+        let last = self
+            .mentions(&resource.subject)
+            .filter(|place| self.flow.node_at(place.start).is_some_and(|node| resource.events[node] != Event::None))
+            .last()?;
+        let blocks = std::iter::successors(Some(source.parent(acquire)), |&open| {
+            Some(source.parent(open)).filter(|&open| open != 0)
+        });
+        let block = blocks
+            .take(32)
+            .find(|&open| source.word(open) == "{" && source.mate(open).is_some_and(|close| close > last.start))?;
+        let starts = self
+            .flow
+            .nodes
+            .iter()
+            .map(|node| source.enclosing(node.tokens.start).last().map_or(node.tokens.start, |open| open - 1));
+        let start = starts
+            .filter(|&at| at <= last.start && source.parent(at) == block && source.starts_statement(at))
+            .last()?;
+        let (end, close) = (source.whole_statement(start)?.end, source.mate(block)?);
+        let node = self.flow.nodes.partition_point(|node| node.tokens.start < end);
+        let next =
+            self.flow.nodes.get(node).filter(|_| {
+                last.start < end && end <= close && !source.in_directive(end) && source.word(end + 1) != ":"
+            })?;
+        // The first node after a block is also reached by the paths around the block.
+        let own = self.flow.nodes.partition_point(|node| node.tokens.start < start);
+        let node = if end == close && !next.tokens.contains(&close) {
+            self.flow.after(own, |other| other < node).into_iter().find(|&other| other >= node).filter(|&after| {
+                resource.states[after] & GONE == 0
+                    && !resource.is_live[after]
+                    && self.is_held_through(resource, own..node)
+            })?
+        } else {
+            Some(node).filter(|&node| resource.leaks_at(node) && !matches!(next.sort, Sort::Exit | Sort::Jump))?
+        };
+        let is_exit = |node: usize| matches!(self.flow.nodes[node].sort, Sort::Exit | Sort::Jump);
+        let goes_on = is_exit(node) || self.flow.after(node, |_| true).into_iter().any(is_exit);
+        (goes_on && !self.needs(resource, &(end..self.function.tokens.end.min(end + 2000)))).then_some((node, end))
+    }
+
+    /// Whether a resource is held before some nodes, and they do no more than use it.
+    fn is_held_through(&self, resource: &Resource, nodes: std::ops::Range<usize>) -> bool {
+        let state = resource.states[nodes.start];
+        state & !NULL == HELD && resource.events[nodes].iter().all(|event| *event <= Event::Use)
+    }
+
+    /// Whether a jump leads to an exit or to the next acquisition, and no later place has the same leak.
+    fn is_lost_after(&self, resource: &Resource, jump: usize) -> bool {
+        let nodes = &self.flow.nodes;
+        let is_renewed = |node: usize| matches!(resource.events[node], Event::Acquire | Event::Declare);
+        let later = self.flow.after(jump, |node| !is_renewed(node));
+        let mut ends = later.iter().filter(|&&node| nodes[node].sort == Sort::Exit || is_renewed(node)).peekable();
+        let is_forward = matches!(self.source.word(nodes[jump].tokens.start), "goto" | "break");
+        ends.peek().is_some()
+            && !(is_forward
+                && later.iter().any(|&node| {
+                    node > jump && matches!(nodes[node].sort, Sort::Exit | Sort::Jump) && resource.leaks_at(node)
+                }))
+            && (is_forward || later.iter().any(|&node| is_renewed(node)))
+    }
+
+    /// Whether some tokens may need the resource: under its lock, or through a pointer that was taken from it.
+    pub(super) fn needs(&self, resource: &Resource, tokens: &Tokens) -> bool {
+        let source = self.source;
+        let is_derived = |at: usize| {
+            let name = at..at + 1;
+            let values = self
+                .mentions(&name)
+                .filter(|place| source.word(place.end) == "=")
+                .map(|place| source.expression_from(place.end + 1, 0));
+            let is_copy = |value: &Tokens| {
+                value.clone().any(|at| {
+                    source.is_call(at)
+                        && self.pairs.is_acquire(source.word(at))
+                        && !has_piece(source.word(at), &["get"])
+                })
+            };
+            values
+                .filter(|value| !is_copy(value))
+                .any(|value| source.repeats(&resource.subject, value).next().is_some())
+        };
+        let is_pointer = |&at: &usize| {
+            source.is_name(at) && !source.is_member(at) && source.resolve(at).is_some_and(|d| d.depth() > 0)
+        };
+        resource.form == Form::Called
+            && source.word(tokens.start) == "return"
+            && tokens.clone().any(|at| source.word(at) == "->" || source.is_call(at) && !c::is_upper(source.word(at)))
+            || !resource.subject.is_empty()
+                && (source.repeats(&resource.subject, tokens.clone()).next().is_some()
+                    || tokens.clone().filter(is_pointer).any(is_derived))
+    }
+
+    /// The statements that would release it, the likeliest first, each with where the knowledge comes from.
+    pub(super) fn ways_to_release(
+        &self,
+        resource: &Resource,
+        near: usize,
+        nearby: Option<&Nearby>,
+    ) -> Vec<(&'static str, Vec<String>)> {
+        let source = self.source;
+        let mut own = resource.releases.clone();
+        own.sort_by_key(|release| release.abs_diff(near));
+        let call = |callee: usize| {
+            let start = source.expression_before(callee + 1, 12).start;
+            let tokens = source.without_cast(start..source.mate(callee + 1)? + 1);
+            let is_seen = |at: usize| {
+                !source.is_name(at)
+                    || source.is_member(at)
+                    || source.resolve(at).is_none_or(|d| source.is_in_scope(d, near))
+            };
+            tokens
+                .clone()
+                .all(is_seen)
+                .then(|| source.words(tokens).into_iter().chain([";"]).map(String::from).collect())
+        };
+        let mut ways: Vec<_> = own.into_iter().filter_map(call).map(|words| ("released-elsewhere", words)).collect();
+        ways.dedup();
+        ways.truncate(2);
+        let name = resource.acquires.first().map_or("", |&callee| source.word(callee));
+        if ways.is_empty() && resource.form == Form::Assigned && self.is_local(&resource.subject) {
+            let named =
+                |other: &c::Source| self.pairs.counterparts(name).find(|release| habits::has_unary(other, release));
+            let in_headers = || nearby?.mentioning(source, name).find_map(|other| named(&other));
+            let found = (standard(name).map(|release| ("standard", release.into())))
+                .or_else(|| {
+                    name.strip_prefix('x')
+                        .and_then(standard)
+                        .filter(|_| !habits::has_unary(source, "xfree"))
+                        .map(|release| ("named-alike", release.into()))
+                })
+                .or_else(|| named(source).map(|release| ("named-alike", release)))
+                .or_else(|| habits::release(source, self.pairs, name).map(|release| ("file-releases", release)))
+                .or_else(|| {
+                    self.pairs
+                        .counterparts(name)
+                        .next()
+                        .and_then(|_| in_headers())
+                        .map(|release| ("named-alike", release))
+                });
+            ways.extend(found.map(|(basis, release)| {
+                (basis, [&release, "(", source.word(resource.subject.start), ")", ";"].map(String::from).into())
+            }));
+        }
+        ways
+    }
+
+    fn leak(
+        &self,
+        resource: &Resource,
+        exit: usize,
+        at: usize,
+        acquire: Option<usize>,
+        nearby: &Nearby,
+    ) -> Option<Site> {
+        let (source, tokens, state) = (self.source, &self.flow.nodes[exit].tokens, resource.states[exit]);
+        let (subject, is_exit) =
+            (&resource.subject, at == tokens.start && matches!(self.flow.nodes[exit].sort, Sort::Exit | Sort::Jump));
+        let is_visible = subject.is_empty()
+            || source
+                .resolve(subject.start)
+                .is_none_or(|d| source.is_in_scope(d, at) || source.mate(source.parent(d.name)) == Some(at));
+        let ways = self.ways_to_release(resource, at - 1, Some(nearby));
+        let (basis, release) = ways.first().filter(|_| is_visible)?;
+        let (name, releaser) =
+            (acquire.map_or("", |callee| source.word(callee)), release.iter().take_while(|word| *word != "(").last()?);
+        let is_lock = verbs(releaser).any(|verb| verb.contains("unlock"));
+        let elsewhere = resource
+            .releases
+            .iter()
+            .min_by_key(|release| release.abs_diff(at))
+            .map(|&release| format!("; line {} releases it", source.line(release)));
+        let what = match acquire {
+            Some(callee) if is_lock => format!("the lock from line {}", source.line(callee)),
+            Some(callee) if !subject.is_empty() => {
+                format!("`{}`, from `{name}` on line {},", source.text(subject.clone()), source.line(callee))
+            }
+            Some(callee) => format!("what `{name}` began on line {}", source.line(callee)),
+            None => format!("`{}`", source.text(subject.clone())),
+        };
+        let fate = if is_exit { "is still held on this way out" } else { "is not released after this, its last use" };
+        let reason = format!("{what} {fate}{}", elsewhere.unwrap_or_default());
+        let shown = at - usize::from(!is_exit);
+        let mut site = Site::new(if is_lock { Kind::MissingUnlock } else { Kind::Leak }, shown..shown + 1, reason);
+        site.cwe = if is_lock || releaser.contains("free") { site.cwe } else { Some(772) };
+
+        // The release may also go before the calls that lead up to the exit.
+        let mut start = at;
+        site.places.push(at..at);
+        while let Some(last) = Some(source.statement(start - 2))
+            .filter(|_| source.word(start - 1) == ";" && site.places.len() < 4 && is_exit)
+        {
+            let is_simple = source.starts_statement(last.start)
+                && source.kind(last.start) == c::Kind::Name
+                && source.word(last.start + 1) != ":"
+                && last.end + 1 == start;
+            if !is_simple
+                || acquire.is_some_and(|callee| last.contains(&callee))
+                || self.needs(resource, &last)
+                || resource.form == Form::Called && !self.is_report(&last)
+                || subject.len() > 1
+                    && !last.clone().any(|at| source.kind(at) == c::Kind::String)
+                    && !self.frees_owner(subject, &last)
+            {
+                break;
+            }
+            start = last.start;
+            // What a member belongs to must outlive it.
+            site.places.retain(|_| !self.frees_owner(subject, &last));
+            site.places.push(start..start);
+        }
+        if subject.len() > 1
+            && self.calls().any(|callee| {
+                (acquire.unwrap_or(0)..start).contains(&callee)
+                    && self.frees_owner(subject, &source.statement(callee))
+                    && self.flow.node_at(callee).is_some_and(|node| self.flow.after(node, |_| true).contains(&exit))
+            })
+        {
+            return None;
+        }
+        let block = source.parent(at)..at;
+        let is_in_branch = is_exit
+            && (source.parent(at) != self.function.body || !source.starts_statement(at) && source.word(at) != "}");
+        let later = resource.releases.iter().filter(|&&release| release > at).count();
+        let mut site = site.facts([
+            (["assigned", "filled", "called", "given"][resource.form as usize], true),
+            (basis, true),
+            ("standard", standard(name).is_some() && *basis != "standard"),
+            ("known-pair", self.pairs.matches(resource.form, name, releaser)),
+            ("local", self.is_local(subject)),
+            ("never-null", state & NULL == 0),
+            ("one-origin", resource.acquires.iter().all(|&callee| source.word(callee) == name)),
+            ("released-later", later > 0),
+            ("released-earlier", later < resource.releases.len()),
+            ("released-often", resource.releases.len() > 1),
+            ("early-exit", is_in_branch && source.word(at) != "}"),
+            ("last-exit", !is_in_branch),
+            ("failure", is_in_branch && self.is_failure(tokens)),
+            ("jumps", source.word(at) != "return" && is_in_branch),
+            (
+                "releases-others",
+                is_in_branch
+                    && source.starts_statement(at)
+                    && block.len() < 100
+                    && block.clone().any(|i| source.is_call(i) && self.pairs.is_release(source.word(i))),
+            ),
+            ("frees-owner", self.frees_owner(subject, &(start..at))),
+            ("owned", owns(name)),
+        ]);
+        site.facts.extend(
+            verbs(name)
+                .filter(|verb| self.pairs.0.iter().any(|pair| pair.acquire == *verb))
+                .map(|verb| format!("from-{verb}")),
+        );
+        site.bindings.extend(ways.iter().map(|way| ("$release", way.1.clone())));
+        Some(if resource.form == Form::Called {
+            site
+        } else {
+            self.bind_tests(site, subject, resource.is_descriptor(source))
+        })
+    }
+
+    /// Whether a statement only says something or sets a result.
+    fn is_report(&self, statement: &Tokens) -> bool {
+        let source = self.source;
+        !statement
+            .clone()
+            .any(|at| source.word(at) == "->" || source.is_call(at) && self.pairs.is_release(source.word(at)))
+            && (statement.clone().any(|at| source.kind(at) == c::Kind::String)
+                || self.is_local(&(statement.start..statement.start + 1)))
+    }
+
+    fn frees_owner(&self, member: &Tokens, within: &Tokens) -> bool {
+        let source = self.source;
+        let frees = |at: usize| {
+            source.is_call(at)
+                && self.pairs.is_release(source.word(at))
+                && source.symbol(at + 2) == source.symbol(member.start)
+                && source.word(at + 3) == ")"
+        };
+        member.len() > 1 && within.clone().any(frees)
+    }
+
+    /// Fills `$valid` and `$failed`.
+    pub(super) fn bind_tests(&self, site: Site, subject: &Tokens, is_descriptor: bool) -> Site {
+        let x = self.source.words(subject.clone());
+        let tests: &[[&str; 2]] = match is_descriptor {
+            true => &[["$ >= 0", "$ < 0"], ["$ != - 1", "$ == - 1"]],
+            false if self.source.find("NULL").is_none() => &[["$", "! $"]],
+            false => &[["$", "! $"], ["$ != NULL", "$ == NULL"], ["NULL != $", "NULL == $"]],
+        };
+        let spelled =
+            |test: &'static str| test.split(' ').flat_map(|word| if word == "$" { x.clone() } else { vec![word] });
+        // The file's own way comes first.
+        let source = self.source;
+        let near = source.tokens().start.max(site.at.start.saturating_sub(2000))
+            ..source.tokens().end.min(site.at.start + 2000);
+        let is_like = |at: usize, failed: &str| match failed {
+            "! $" => {
+                source.word(at) == "!"
+                    && source.word(at + 2) == ")"
+                    && source.resolve(at + 1).is_some_and(|d| d.pointers > 0)
+            }
+            _ => failed
+                .split(' ')
+                .filter(|word| *word != "$")
+                .zip(at..)
+                .all(|(word, at)| word == source.word(at) || word == "==" && source.word(at) == "!="),
+        };
+        let mut tests = tests.to_vec();
+        tests.sort_by_cached_key(|[_, failed]| {
+            std::cmp::Reverse(near.clone().filter(|&at| is_like(at, failed)).count())
+        });
+        tests
+            .iter()
+            .take(2)
+            .fold(site, |site, [valid, failed]| site.bind("$valid", spelled(valid)).bind("$failed", spelled(failed)))
+    }
+}

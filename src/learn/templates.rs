@@ -1,0 +1,346 @@
+//! Learning the templates from real omissions: which calls pair up, what shapes the patches take, and which facts tell a
+//! site that was later fixed from one in an ordinary commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cases::locate;
+use super::examples::Sample;
+use super::mine::{Bug, OMISSION};
+use super::progress;
+use super::replay::OMISSION_REACH;
+use crate::c::{self, Edit, Source, Tokens};
+use crate::change::Lines;
+use crate::check::changed_lines;
+use crate::detect::templates::{Form, Origin, Pair, Pairs, Site, Template, Templates, object, taker, verbs};
+use crate::detect::{Kind, leaves, receiver, visit_sites};
+use crate::finding::Level;
+use crate::git::{Comparison, Repository, Revision};
+use crate::nearby::{Nearby, Tree};
+
+/// What fewer projects than this have in common is one project's own business, and not a shape.
+const PROJECTS: usize = 4;
+const FIXES: usize = 8;
+/// The most facts in a mined template.
+const FACTS: usize = 4;
+/// The fewest fixes that a template must find for each commit that it alarms.
+const WORTH: f64 = 0.6;
+
+/// A file, and what a later commit added to it.
+struct Omission {
+    project: usize,
+    bug: Bug,
+    buggy: Vec<u8>,
+    edit: Edit,
+}
+
+/// A site in a real omission that its fix removes, or in an ordinary commit.
+struct Sighting {
+    kind: Kind,
+    facts: Vec<String>,
+    project: usize,
+    /// The index of the omission, or of the commit.
+    case: usize,
+    is_fixed: bool,
+    /// The author's patch, with the site's names abstracted.
+    shape: Option<String>,
+}
+
+/// Keeps `start`'s written templates, and mines more until they alarm `share` of the commits.
+pub fn learn(samples: &[Sample], start: &Templates, share: f64) -> Result<Templates> {
+    let repositories =
+        samples.iter().map(|sample| Repository::open(&sample.project.path)).collect::<Result<Vec<_>>>()?;
+    let bar = progress("reading fixes", samples.len());
+    let load = |(project, (sample, repository)): (usize, (&Sample, &Repository))| {
+        let stored = locate(repository, sample.bugs.iter().filter(|bug| bug.kind == OMISSION).cloned().collect())?;
+        bar.inc(1);
+        let cases = stored.iter().filter_map(|stored| stored.load(repository).ok());
+        Ok(cases
+            .map(|case| Omission {
+                project,
+                edit: Edit::between(&case.buggy, &case.fixed),
+                bug: case.bug,
+                buggy: case.buggy,
+            })
+            .collect::<Vec<_>>())
+    };
+    let omissions =
+        samples.par_iter().zip(&repositories).enumerate().with_max_len(1).map(load).collect::<Result<Vec<_>>>()?;
+    let omissions: Vec<_> = omissions.into_iter().flatten().collect();
+    let written = start.templates.iter().filter(|template| template.origin == Origin::Written).cloned().collect();
+    let mut learned = Templates { format: start.format, templates: written, pairs: mine_pairs(&omissions) };
+
+    let commits: Vec<_> = samples
+        .iter()
+        .enumerate()
+        .flat_map(|(project, sample)| sample.commits.iter().map(move |commit| (project, commit)))
+        .collect();
+    let bar = progress("finding sites", omissions.len() + commits.len());
+    let in_fixes = omissions
+        .par_iter()
+        .enumerate()
+        .inspect(|_| bar.inc(1))
+        .flat_map_iter(|(case, omission)| omission.sightings(case, &learned, &repositories[omission.project]));
+    let in_commits =
+        commits.par_iter().enumerate().inspect(|_| bar.inc(1)).flat_map_iter(|(case, &(project, commit))| {
+            let sites = sites_of_commit(&repositories[project], commit, &learned).unwrap_or_default();
+            sites.into_iter().map(move |site| Sighting {
+                kind: site.kind,
+                facts: site.facts,
+                project,
+                case,
+                is_fixed: false,
+                shape: None,
+            })
+        });
+    let sightings: Vec<_> = in_fixes.chain(in_commits).collect();
+    select(&mut learned.templates, &sightings, (share * commits.len() as f64) as usize);
+
+    let is_marked =
+        |sighting: &&Sighting| learned.templates.iter().any(|template| template.fits(sighting.kind, &sighting.facts));
+    let [fixes, alarms] = count(sightings.iter().filter(is_marked));
+    eprintln!(
+        "{} templates find {fixes} of {} omissions and alarm {alarms} of {} commits",
+        learned.templates.len(),
+        omissions.len(),
+        commits.len()
+    );
+    Ok(learned)
+}
+
+/// The distinct omissions and the distinct commits.
+fn count<'a>(sightings: impl Iterator<Item = &'a Sighting>) -> [usize; 2] {
+    let cases: FxHashSet<_> = sightings.map(|sighting| (sighting.is_fixed, sighting.case)).collect();
+    [true, false].map(|is_fixed| cases.iter().filter(|case| case.0 == is_fixed).count())
+}
+
+impl Omission {
+    /// The fixed function, and the statements that were added to it.
+    fn with_fixed<T>(&self, source: &Source, read: impl FnOnce(&Source, Tokens) -> T) -> Option<T> {
+        let (bytes, _) = source.patched(&self.edit, 0);
+        let (before, _) =
+            source.patched(&Edit { span: self.edit.span.start..self.edit.span.start, text: Vec::new() }, 0);
+        let (fixed, before) = (Source::new(&bytes), Source::new(&before));
+        let [added] = <[_; 1]>::try_from(before.splices(before.tokens(), &fixed)).ok()?;
+        added.at.is_empty().then(|| read(&fixed, added.at.start..added.at.start + added.words.len()))
+    }
+
+    fn sightings(&self, case: usize, templates: &Templates, repository: &Repository) -> Vec<Sighting> {
+        let (parent, line) = (format!("{}^", self.bug.commit), self.bug.line);
+        let nearby = Nearby::new(Tree::Git(repository, Revision::Commit(&parent)), self.bug.path.as_str().into());
+        let sites_near = |source: &Source, added: usize| {
+            let (mut all, lines) = (
+                Vec::new(),
+                Lines::only(line.saturating_sub(OMISSION_REACH).max(1)..line + added + OMISSION_REACH + 1),
+            );
+            visit_sites(source, &lines, templates, &nearby, |_, sites| all.extend(sites));
+            all
+        };
+        let source = Source::new(&self.buggy);
+        let mut sites = sites_near(&source, 0);
+        if !sites.is_empty() {
+            let fixed = Edit::apply(&self.buggy, 0..self.buggy.len(), [&self.edit]);
+            let left = sites_near(&Source::new(&fixed), self.edit.text.iter().filter(|&&byte| byte == b'\n').count());
+            sites.retain(|site| left.iter().all(|other| other.kind != site.kind || other.facts != site.facts));
+        }
+        let sighting = |site: Site| {
+            let shape = self.with_fixed(&source, |fixed, added| shape(fixed, added, &site)).flatten();
+            Sighting { kind: site.kind, facts: site.facts, project: self.project, case, is_fixed: true, shape }
+        };
+        sites.into_iter().map(sighting).collect()
+    }
+}
+
+/// Added statements with what a site can fill put as variables, unless a name is left over.
+fn shape(source: &Source, added: Tokens, site: &Site) -> Option<String> {
+    let (mut words, mut at) = (Vec::new(), added.start);
+    while at < added.end {
+        let is_here = |way: &[String]| at + way.len() <= added.end && source.words(at..at + way.len()) == way;
+        let binding = site
+            .bindings
+            .iter()
+            .filter(|binding| binding.0 != "$missing" && is_here(&binding.1))
+            .max_by_key(|binding| binding.1.len());
+        let failure = source.whole_statement(at).filter(|_| words.ends_with(&["$failed", ")"]) && leaves(source, at));
+        let (word, length) = match (failure, binding) {
+            (Some(body), _) => ("$fail", body.len()),
+            (_, Some((variable, way))) => (*variable, way.len()),
+            _ => (c::fixed_words().find(|word| *word == source.word(at))?, 1),
+        };
+        words.push(word);
+        at += length;
+    }
+    Some(words.join(" "))
+}
+
+fn sites_of_commit(repository: &Repository, commit: &str, templates: &Templates) -> Result<Vec<Site>> {
+    let files = repository.changes(&Comparison { old: format!("{commit}^"), new: Some(commit.into()) }, false)?;
+    let mut all = Vec::new();
+    for changed in changed_lines(repository, &files)?.into_iter().filter(|changed| !changed.lines.new.is_empty()) {
+        let Some(source) = changed.bytes.as_deref().map(Source::new).filter(|source| c::foreign(source).is_none())
+        else {
+            continue;
+        };
+        let nearby = Nearby::new(Tree::Git(repository, Revision::Commit(commit)), changed.file.path.as_ref());
+        visit_sites(&source, &Lines { cuts: Vec::new(), ..changed.lines }, templates, &nearby, |_, sites| {
+            all.extend(sites)
+        });
+    }
+    Ok(all)
+}
+
+/// Each added call that is the last thing done with its argument before a way out, with the call that the argument came
+/// from.
+fn added_releases(source: &Source, added: Tokens) -> Vec<(Form, String, String)> {
+    let pair = |callee: usize| {
+        let (arguments, function) = (source.arguments(callee), source.function_at(callee)?);
+        let subject = object(source, arguments.first().filter(|_| arguments.len() == 1)?.clone())?;
+        let end =
+            source.mate(callee + 1).filter(|&close| source.word(close + 1) == ";" && !source.is_binary(callee - 1))?;
+        let exit = (added.end..function.tokens.end)
+            .take(24)
+            .find(|&at| matches!(source.word(at), "return" | "goto" | "continue" | "{" | "}" | "if"))?;
+        let is_unused = |until: usize| source.repeats(&subject, end..until).next().is_none();
+        let is_last = match source.word(exit) {
+            "return" | "goto" | "continue" => is_unused(source.statement(exit).end),
+            word => word == "}" && is_unused(function.tokens.end),
+        };
+        let origin = |at: usize| {
+            let (place, name) = (at..at + subject.len(), source.word(callee));
+            let assigned = (place.end + 1..place.end + 8)
+                .find(|&at| source.is_call(at))
+                .filter(|&call| receiver(source, call).as_ref() == Some(&place));
+            let taken = taker(source, &place).filter(|&call| source.word(call) != name);
+            let is_filled = source.word(at - 1) == "&" && source.word(subject.start - 1) != "&";
+            let is_alike = |call: usize| {
+                verbs(source.word(call)).any(|verb| verbs(name).any(|own| own == verb))
+                    || source.word(call).ends_with("start")
+            };
+            assigned
+                .map(|call| (Form::Assigned, call))
+                .or(taken.filter(|_| is_filled).map(|call| (Form::Filled, call)))
+                .or(taken.filter(|&call| is_alike(call)).map(|call| (Form::Called, call)))
+        };
+        let (form, acquire) =
+            source.repeats(&subject, function.body..added.start).find_map(origin).filter(|_| is_last)?;
+        Some((form, source.word(acquire).into(), source.word(callee).into()))
+    };
+    added.clone().filter(|&at| source.is_call(at)).filter_map(pair).collect()
+}
+
+/// Of the parts that two names do not share, each is known by the one that the most projects use so.
+fn mine_pairs(omissions: &[Omission]) -> Pairs {
+    let calls = |omission: &Omission| {
+        let found = omission.with_fixed(&Source::new(&omission.buggy), added_releases).unwrap_or_default();
+        let own = |name: &str, other: &str| {
+            verbs(name).filter(|verb| !verbs(other).any(|shared| shared == *verb)).collect::<Vec<_>>()
+        };
+        found
+            .iter()
+            .map(|(form, acquire, release)| (omission.project, *form, [own(acquire, release), own(release, acquire)]))
+            .collect::<Vec<_>>()
+    };
+    let calls: Vec<_> = omissions.par_iter().flat_map_iter(calls).collect();
+    let mut spread = FxHashMap::<(usize, &String), FxHashSet<usize>>::default();
+    for (project, _, sides) in &calls {
+        sides.iter().enumerate().for_each(|(side, verbs)| {
+            verbs.iter().for_each(|verb| _ = spread.entry((side, verb)).or_default().insert(*project))
+        });
+    }
+    let mut clusters = BTreeMap::<_, Vec<usize>>::new();
+    for (project, form, sides) in &calls {
+        let [acquire, release] = [0, 1].map(|side| sides[side].iter().max_by_key(|&verb| spread[&(side, verb)].len()));
+        acquire.zip(release).into_iter().for_each(|verbs| clusters.entry((*form, verbs)).or_default().push(*project));
+    }
+    clusters.retain(|_, projects| projects.iter().collect::<BTreeSet<_>>().len() >= PROJECTS);
+    let pair = |((form, (acquire, release)), projects): ((Form, (&String, &String)), Vec<usize>)| Pair {
+        form,
+        acquire: acquire.clone(),
+        release: release.clone(),
+        fixes: projects.len(),
+    };
+    let mut pairs: Vec<_> = clusters.into_iter().map(pair).collect();
+    pairs.sort_by_key(|pair| std::cmp::Reverse(pair.fixes));
+    Pairs(pairs)
+}
+
+/// The shapes that several projects' fixes of one kind have, the commonest first.
+fn shapes(sightings: &[Sighting], kind: Kind) -> Vec<String> {
+    let mut clusters = BTreeMap::<&String, Vec<usize>>::new();
+    for sighting in sightings.iter().filter(|sighting| sighting.kind == kind) {
+        sighting.shape.iter().for_each(|shape| clusters.entry(shape).or_default().push(sighting.project));
+    }
+    let total: usize = clusters.values().map(Vec::len).sum();
+    clusters.retain(|_, projects| {
+        projects.len() * 25 >= total && projects.iter().collect::<BTreeSet<_>>().len() >= PROJECTS
+    });
+    let mut ranked: Vec<_> = clusters.into_iter().collect();
+    ranked.sort_by_key(|(_, projects)| std::cmp::Reverse(projects.len()));
+    ranked.into_iter().map(|(shape, _)| shape.clone()).collect()
+}
+
+/// Adds, again and again, the set of facts that finds the most further fixes for each further alarm.
+fn select(templates: &mut Vec<Template>, sightings: &[Sighting], budget: usize) {
+    let mut clusters = BTreeMap::<(&str, Vec<&String>), Vec<usize>>::new();
+    for (index, sighting) in sightings.iter().enumerate() {
+        let mut subsets = vec![Vec::new()];
+        // Fixes are not mined from tests, so that fact would look better than it is.
+        for fact in sighting.facts.iter().filter(|fact| *fact != "in-product").collect::<BTreeSet<_>>() {
+            subsets.extend(
+                subsets
+                    .clone()
+                    .into_iter()
+                    .filter(|subset| subset.len() < FACTS)
+                    .map(|subset| [subset, vec![fact]].concat()),
+            );
+        }
+        subsets.into_iter().for_each(|subset| clusters.entry((sighting.kind.name(), subset)).or_default().push(index));
+    }
+    let members = |indices: &[usize]| indices.iter().map(|&index| &sightings[index]).collect::<Vec<_>>();
+    let mut clusters: Vec<_> = clusters.into_iter().map(|((_, facts), indices)| (facts, members(&indices))).collect();
+    let mut shapes_by_kind = FxHashMap::default();
+    clusters.retain(|(_, members)| {
+        !shapes_by_kind.entry(members[0].kind).or_insert_with(|| shapes(sightings, members[0].kind)).is_empty()
+    });
+    loop {
+        let marked = sightings
+            .iter()
+            .filter(|sighting| templates.iter().any(|template| template.fits(sighting.kind, &sighting.facts)));
+        let covered: FxHashSet<_> = marked.map(|sighting| (sighting.is_fixed, sighting.case)).collect();
+        let room = budget.saturating_sub(covered.iter().filter(|case| !case.0).count());
+        clusters
+            .par_iter_mut()
+            .for_each(|(_, members)| members.retain(|sighting| !covered.contains(&(sighting.is_fixed, sighting.case))));
+        clusters.retain(|(_, members)| {
+            members.iter().filter(|s| s.is_fixed).map(|s| s.project).collect::<FxHashSet<_>>().len() >= PROJECTS
+        });
+        // A small cluster may be clean by chance, and more facts give chance more tries.
+        let worth = |(facts, members): &(Vec<&String>, Vec<&Sighting>)| {
+            let [fixes, alarms] = count(members.iter().copied());
+            if fixes >= FIXES && alarms <= room { fixes as f64 / (alarms + 4 + 2 * facts.len()) as f64 } else { 0.0 }
+        };
+        let best = clusters
+            .par_iter()
+            .enumerate()
+            .map(|(index, cluster)| (worth(cluster), index))
+            .max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let Some((facts, members)) = best.filter(|best| best.0 >= WORTH).map(|best| &clusters[best.1]) else { break };
+        let (kind, facts) = (members[0].kind, facts.iter().map(|&fact| fact.clone()).collect());
+        templates.push(Template {
+            kind: kind.name().into(),
+            origin: Origin::Mined,
+            facts,
+            add: shapes_by_kind[&kind].clone(),
+            level: Level::Comment,
+            fixes: 0,
+            alarms: 0,
+        });
+    }
+    for template in templates {
+        [template.fixes, template.alarms] =
+            count(sightings.iter().filter(|sighting| template.fits(sighting.kind, &sighting.facts)));
+    }
+}

@@ -1,0 +1,35 @@
+//! What a model of one exercise has beside its BiLSTM.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::paper::Paper;
+
+/// How many measures of a program its verdict weighs.
+pub const SIGNS: usize = 5;
+
+#[derive(Clone)]
+pub enum Judge {
+    Tuned(Exercise),
+    Paper(Paper),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Exercise {
+    /// How far each phrase speaks for a wrong program.
+    pub phrases: BTreeMap<String, f32>,
+    /// And how far a part of a string does that is not among them.
+    pub novelty: f32,
+    /// The phrases that nearly every correct program has.
+    pub expected: Vec<String>,
+    /// How many correct programs have each pattern of names, in order.
+    pub patterns: Vec<(u32, u32)>,
+    /// The names that correct programs use without declaring them.
+    pub library: Vec<String>,
+    /// A program is suspect when `bias` plus its weighted signs is positive.
+    pub weights: [f32; SIGNS],
+    pub bias: f32,
+    /// The merit that few repairs of correct programs reach.
+    pub sure: f32,
+}

@@ -1,0 +1,82 @@
+//! Whether a patch leaves a function that could compile, as far as one file can tell.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::c::{self, Edit, Role, Source, syntax_errors};
+use crate::detect::is_value;
+
+/// Judges patches to one function.
+pub struct Validity<'a> {
+    source: &'a Source<'a>,
+}
+
+/// The function around an edit, with the edit made.
+struct Version {
+    errors: usize,
+    strangers: usize,
+    /// The same for any two edits that give the same tokens.
+    key: u64,
+}
+
+impl<'a> Validity<'a> {
+    pub fn new(source: &'a Source<'a>) -> Self {
+        Self { source }
+    }
+
+    /// What identifies the patched code, unless it is as it was or is less valid.
+    pub fn key(&self, edit: &Edit) -> Option<u64> {
+        let unchanged = Edit { span: edit.span.clone(), text: self.source.bytes[edit.span.clone()].into() };
+        let (before, after) = (self.version(&unchanged), self.version(edit));
+        (after.key != before.key && after.errors <= before.errors && after.strangers <= before.strangers)
+            .then_some(after.key)
+    }
+
+    fn version(&self, edit: &Edit) -> Version {
+        let (bytes, written) = self.source.patched(edit, 0);
+        let patched = Source::new(&bytes);
+        let strangers = patched
+            .tokens()
+            .filter(|&at| {
+                patched.is_name(at)
+                    && self.is_stranger(
+                        &patched,
+                        at,
+                        patched.span(at).start >= written.start && patched.span(at).start < written.end,
+                    )
+            })
+            .count();
+        Version {
+            errors: syntax_errors(&bytes),
+            strangers,
+            key: FxBuildHasher.hash_one(patched.words(patched.tokens())),
+        }
+    }
+
+    /// A label that the function lacks, a variable out of its scope, or a new name that only a variable would have.
+    fn is_stranger(&self, patched: &Source, at: usize, is_new: bool) -> bool {
+        let (word, own) =
+            (patched.word(at), || patched.occurrences(patched.symbol(at)).iter().take(64).map(|&other| other as usize));
+        if patched.word(at - 1) == "goto" {
+            return !own().any(|other| patched.word(other + 1) == ":");
+        }
+        if patched.is_member(at) || patched.is_call(at) || !is_value(patched, at) || patched.resolve(at).is_some() {
+            return false;
+        }
+        let declarations = || {
+            let places = self.source.find(word).map_or(&[][..], |symbol| self.source.occurrences(symbol));
+            places
+                .iter()
+                .take(256)
+                .filter_map(|&at| self.source.declares(at as usize))
+                .filter(|d| d.role != Role::Field)
+        };
+        let is_only_local =
+            declarations().next().is_some() && declarations().all(|d| matches!(d.role, Role::Local | Role::Parameter));
+        let is_library = c::is_upper(word)
+            || word.contains('_')
+            || matches!(word, "true" | "false" | "errno" | "stderr" | "stdout" | "stdin" | "nullptr");
+        is_only_local || is_new && !is_library && self.source.find(word).is_none()
+    }
+}

@@ -1,0 +1,199 @@
+//! Learning an exercise, and grading programs with the faults of the paper's examples.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use crate::common::{Repo, with_fault};
+
+const GCD: &str = r#"#include <stdio.h>
+
+«¦int »main(void)
+{
+    int FIRST, SECOND, THIRD;
+
+    scanf("%d %d", &FIRST, &SECOND«¦)»;
+    while (SECOND «=¦!=» 0) {
+        THIRD = «SECOND % FIRST¦FIRST % SECOND»;
+        FIRST = SECOND;
+        SECOND = THIRD«¦;»
+«¦    }
+»    printf(«"%d"¦"%d\n"», «FIRSTT¦FIRST»);
+    return 0;
+}
+"#;
+
+const SORT: &str = r#"#include <stdio.h>
+
+int main(void)
+{
+    int FIRST[100], SECOND, THIRD, FOURTH, FIFTH;
+
+    scanf("%d", &SECOND);
+    for (THIRD = 0; THIRD «<=¦<» SECOND; THIRD++)
+        scanf("%d", &FIRST[THIRD]);
+    for (THIRD = 1; THIRD < SECOND; THIRD++) {
+        FIFTH = FIRST[THIRD];
+        FOURTH = THIRD - 1;
+        while (FOURTH >= 0 && FIRST[FOURTH] «<¦>» FIFTH) {
+            FIRST[FOURTH + 1] = FIRST[«THIRD¦FOURTH»];
+            FOURTH«++¦--»;
+        }
+        FIRST[FOURTH + 1] = FIFTH;
+    }
+    for (THIRD = 0; THIRD < SECOND; THIRD++)
+        printf("%d\n", FIRST[THIRD]);
+    return 0;
+}
+"#;
+
+/// One student's way to write a program: their names, and some habits that make no difference.
+fn by_student(program: &str, student: usize) -> String {
+    let names =
+        [["m", "n", "l", "j", "key"], ["a", "b", "rest", "k", "v"], ["x", "y", "t", "pos", "item"]][student % 3];
+    let mut text = ["FIRST", "SECOND", "THIRD", "FOURTH", "FIFTH"]
+        .iter()
+        .zip(names)
+        .fold(program.to_owned(), |text, (old, new)| text.replace(old, new));
+    let habits = [
+        ("(void)", "()"),
+        ("    return 0;\n", ""),
+        ("\"%d %d\"", "\"%d%d\""),
+        ("[100]", "[1000]"),
+        ("int main", "int spare;\n\nint main"),
+        ("{\n    int ", "{\n    int unused = 0;\n    int "),
+    ];
+    for (_, (old, new)) in habits.iter().enumerate().filter(|(bit, _)| student >> bit & 1 == 1) {
+        text = text.replacen(old, new, 1);
+    }
+    text
+}
+
+/// A folder with a model of each exercise.
+static COURSE: LazyLock<Repo> = LazyLock::new(|| {
+    let repo = Repo::plain();
+    for (name, program) in [("gcd", GCD), ("sort", SORT)] {
+        (1..=32).for_each(|student| {
+            repo.write(format!("{name}/{student}.c"), by_student(&with_fault(program, None), 2 * student - student % 2))
+        });
+        let ran = repo.run(&format!("train --exercise {name} --out {name}.model")).exits(0);
+        assert!(ran.err.is_empty() && ran.out.contains("cross-validation"), "{ran:?}");
+    }
+    repo
+});
+
+fn model(name: &str) -> String {
+    COURSE.path.join(format!("{name}.model")).display().to_string()
+}
+
+fn grade(repo: &Repo, model: &str, path: &str) -> Value {
+    repo.run(&format!("grade --model {model} --format json {path}")).exits(0).json()["programs"][0].clone()
+}
+
+#[test]
+fn each_fault_of_the_papers_examples_is_found_and_repaired() {
+    let repo = Repo::plain();
+    for (name, program) in [("gcd", GCD), ("sort", SORT)] {
+        let right = by_student(&with_fault(program, None), 0);
+        repo.write("p.c", &right);
+        let graded = grade(&repo, &model(name), "p.c");
+        assert_eq!((&graded["verdict"], &graded["findings"]), (&"correct".into(), &serde_json::json!([])));
+        for index in 0..program.matches('«').count() {
+            repo.write("p.c", by_student(&with_fault(program, Some(index)), 0));
+            let graded = grade(&repo, &model(name), "p.c");
+            repo.run(&format!("fix --all --yes --model {}", model(name))).exits(0);
+            assert!(graded["verdict"] == "suspect" && repo.read("p.c") == right, "{name} {index}: {graded:#}");
+        }
+    }
+}
+
+#[test]
+fn several_faults_in_one_program_are_all_repaired() {
+    let repo = Repo::plain();
+    for (name, program) in [("gcd", GCD), ("sort", SORT)] {
+        let all_wrong: String = program.split(['«', '»']).map(|part| part.split('¦').next().unwrap()).collect();
+        repo.write("p.c", by_student(&all_wrong, 0));
+        repo.run(&format!("fix --all --yes --model {}", model(name))).exits(0);
+        assert_eq!(repo.read("p.c"), by_student(&with_fault(program, None), 0));
+    }
+}
+
+#[test]
+fn names_layout_and_encoding_do_not_count() {
+    let (repo, text) = (Repo::plain(), with_fault(SORT, Some(1)));
+    repo.write("a.c", by_student(&text, 0));
+    let renamed = text.replace("FIRST", "números").replace("SECOND", "Count").replace("THIRD", "v1");
+    repo.write(
+        "b.c",
+        format!("\u{feff}/* mine */\r\n{}", renamed.replace("    ", "").replace(";\n", "; ").replace('\n', "\r\n")),
+    );
+    let [a, b] = ["a.c", "b.c"].map(|path| grade(&repo, &model("sort"), path));
+    assert_eq!(
+        (&a["score"], &a["cross_entropy"], &a["findings"][0]["message"]),
+        (&b["score"], &b["cross_entropy"], &b["findings"][0]["message"])
+    );
+}
+
+#[test]
+fn a_class_is_graded_whole_and_its_text_stays_text() {
+    let repo = Repo::plain();
+    repo.write("=1+1,.c", by_student(&with_fault(GCD, Some(5)), 0).replace("#include", "/* <script> */ #include"));
+    repo.write("empty.c", "");
+    repo.write("good.c", by_student(&with_fault(GCD, None), 1));
+    repo.write("wide.c", GCD.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let table = repo.run(&format!("grade --model {} --format csv --html page.html *.c", model("gcd"))).exits(0).out;
+    let rows: Vec<_> = table.lines().collect();
+    assert!(
+        rows[1].starts_with("\"'=1+1,.c\",suspect,")
+            && rows[2].starts_with("empty.c,suspect,")
+            && rows[3].starts_with("good.c,correct,")
+            && rows[4].contains("UTF-16"),
+        "{table}"
+    );
+    let page = repo.read("page.html");
+    assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && page.contains(r#"<span title="p = "#));
+    repo.run(&format!("grade --model {} --html good.c empty.c", model("gcd"))).refuses("overwrite");
+    repo.run(&format!("grade --model {}/model/bothways.safetensors good.c", crate::common::ROOT))
+        .refuses("not an exercise's model");
+}
+
+#[test]
+fn a_course_can_use_the_hook() {
+    let repo = Repo::empty();
+    repo.write(".bothways.yml", format!("model: {}", model("gcd")));
+    repo.stage("p.c", by_student(&with_fault(GCD, Some(4)), 0));
+    assert!(repo.run("check").exits(1).out.contains("a `;` is missing"));
+}
+
+#[test]
+fn wrong_solutions_teach_what_correct_ones_cannot() {
+    let (repo, right) = (Repo::plain(), with_fault(GCD, None));
+    let prompting = right.replace("    scanf", "    puts(\"?\");\n    scanf");
+    for student in 0..8 {
+        repo.write(format!("right/{student}.c"), by_student(&right, student));
+        repo.write(format!("wrong/{student}.c"), by_student(&prompting, student));
+    }
+    let ran = repo.run("train --exercise right --wrong wrong --out m").exits(0);
+    assert!(ran.err.matches("too few to trust").count() == 2 && ran.out.contains("100% of the 8 wrong"), "{ran:?}");
+    repo.write("p.c", by_student(&prompting, 16));
+    assert_eq!(grade(&repo, "m", "p.c")["verdict"], "suspect");
+    repo.write("one/1.c", right);
+    repo.run("train --exercise one --out m").refuses("too few to learn from");
+}
+
+#[test]
+fn the_papers_method_marks_every_unlikely_token() {
+    let (repo, right) = (Repo::plain(), with_fault(SORT, None));
+    (0..24).for_each(|student| repo.write(format!("right/{student}.c"), by_student(&right, 3 * student)));
+    repo.write("p.c", by_student(&with_fault(SORT, Some(3)), 0));
+    for architecture in ["bilstm", "lstm", "rnn"] {
+        repo.run(&format!("train --exercise right --arch {architecture} --hidden 100 --out m")).exits(0);
+        let graded = grade(&repo, "m", "p.c");
+        let is_repair = |finding: &Value| finding["fix"]["replacement"].as_str().unwrap().trim() == "j--;";
+        assert!(
+            graded["findings"].as_array().unwrap().iter().any(is_repair)
+                && graded["cross_entropy"].as_f64().unwrap() < 1.0,
+            "{graded:#}"
+        );
+    }
+}

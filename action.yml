@@ -20,6 +20,9 @@ inputs:
   sarif:
     description: A file to write the findings to as SARIF
     default: ""
+  repair:
+    description: Another analyzer's SARIF report, whose warnings on new lines get suggestions too
+    default: ""
   save:
     description: A file to write a report to, for a workflow_run job to post
     default: ""
@@ -69,6 +72,7 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_MAX_COMMENTS: ${{ inputs.max-comments }}
         INPUT_SARIF: ${{ inputs.sarif }}
+        INPUT_REPAIR: ${{ inputs.repair }}
         INPUT_SAVE: ${{ inputs.save }}
         INPUT_POST: ${{ inputs.post }}
       run: bash "$GITHUB_ACTION_PATH/action/run.sh" review

@@ -53,6 +53,7 @@ review() {
         ${INPUT_CONFIG:+"--config=$INPUT_CONFIG"} \
         ${INPUT_MAX_COMMENTS:+"--max-comments=$INPUT_MAX_COMMENTS"} \
         ${INPUT_SARIF:+"--sarif=$INPUT_SARIF"} \
+        ${INPUT_REPAIR:+"--repair=$INPUT_REPAIR"} \
         ${INPUT_SAVE:+"--save=$INPUT_SAVE"} \
         ${INPUT_POST:+"--post=$INPUT_POST"}
 }

@@ -14,6 +14,8 @@ from common import changed_files, git, in_date_order, scratch_clone
 
 PEERS = ["cppcheck", "clang-tidy"]
 SECONDS = 20
+# An omission is caught within this many lines, and its fix adds at most that many.
+OMISSION, REACH, ADDED = "missing-lines", 3, 6
 # These are about style, or only say that there was no build.
 NOISE = re.compile(
     r"const[A-Z]|variableScope|shadow|funcArgNames|unusedStructMember|unknownMacro|syntaxError|internalAstError"
@@ -81,9 +83,15 @@ def measure(repository: Path, bugs: list[Any], commits: list[Any]) -> Counter[tu
                 peers = set(PEERS)
                 for revision, is_buggy in ((f"{commit}^", True), (commit, False)):
                     git(clone, "reset", "--quiet", "--hard", revision)
-                    peers = {p for p in peers if (bug["line"] in marked_lines(p, clone, bug["path"])) == is_buggy}
+                    near = {bug["line"]}
+                    if bug["kind"] == OMISSION:
+                        near = set(range(bug["line"] - REACH, bug["line"] + REACH + (0 if is_buggy else ADDED) + 1))
+                    peers = {p for p in peers if bool(near & marked_lines(p, clone, bug["path"])) == is_buggy}
                 levels = [(bug[side] or {}).get("level") for side in ("mark", "after_fix")]
-                count(["real slips caught", f"  {bug['kind']}"], peers, bool(levels[0] and not levels[1]))
+                rows = (
+                    ["real omissions caught"] if bug["kind"] == OMISSION else ["real slips caught", f"  {bug['kind']}"]
+                )
+                count(rows, peers, bool(levels[0] and not levels[1]))
             for case in (case for case in commits if case["commit"] == commit):
                 git(clone, "reset", "--quiet", "--hard", commit)
                 added = {
@@ -103,20 +111,24 @@ def main() -> None:
     if missing := [peer for peer in PEERS if not shutil.which(peer)]:
         raise SystemExit(f"install {' and '.join(missing)} first")
     replay = json.loads(arguments.replay.read_text())
-    slips = [bug for bug in replay["bugs"] if not bug["is_planted"] and bug["kind"] != "missing-lines"]
-
-    slips, ordinary = slips[:: arguments.every], replay["commits"][:: arguments.every]
+    real = [bug for bug in replay["bugs"] if not bug["is_planted"]]
+    real, ordinary = real[:: arguments.every], replay["commits"][:: arguments.every]
 
     def of_project(name: str) -> Counter[tuple[str, str]]:
-        bugs, commits = ([case for case in cases if case["project"] == name] for cases in (slips, ordinary))
+        bugs, commits = ([case for case in cases if case["project"] == name] for cases in (real, ordinary))
         return measure(arguments.clones / name, bugs, commits)
 
     with ThreadPoolExecutor(2) as pool:
-        projects = {case["project"] for case in slips + ordinary}
+        projects = {case["project"] for case in real + ordinary}
         counts = sum(pool.map(of_project, sorted(projects)), Counter[tuple[str, str]]())
     columns = ["bothways", *PEERS, "either"]
     print(f"{'':26}{'cases':>6}{''.join(f'{column:>12}' for column in columns)}")
-    for row in ["ordinary commits alarmed", "real slips caught", *sorted({f"  {bug['kind']}" for bug in slips})]:
+    for row in [
+        "ordinary commits alarmed",
+        "real omissions caught",
+        "real slips caught",
+        *sorted({f"  {bug['kind']}" for bug in real}),
+    ]:
         if cases := counts[row, "cases"]:
             print(f"{row:26}{cases:6}{''.join(f'{counts[row, column] / cases:12.1%}' for column in columns)}")
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 BOTHWAYS = os.environ.get("BOTHWAYS", "bothways")
 
@@ -73,3 +74,9 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """In Markdown."""
     rule = ["---"] * (len(headings) + "".join(headings).count("|"))
     print("".join(f"| {' | '.join(cells)} |\n" for cells in [headings, rule, *rows]))
+
+
+def repaired(text: str, finding: dict[str, Any]) -> str:
+    """A text with the patch of one of bothways's JSON findings."""
+    lines, fix = text.split("\n"), finding["fix"]
+    return "\n".join([*lines[: fix["start_line"] - 1], fix["replacement"], *lines[fix["end_line"] :]])

@@ -16,12 +16,16 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from common import BOTHWAYS, print_table, share
+from common import BOTHWAYS, print_table, repaired, share
 from students_data import SETS, Exercises, Program, one_token_fault, prepared, words
 
 FOLDS = 3
 # The two exercises that the paper has too, and the largest one.
-BY_SIZE = {"GCD": ("ITSP", "3241"), "Insertion sort": ("ITSP", "3297"), "Largest of three": ("C-Pack-IPAs", "lab02-ex01")}
+BY_SIZE = {
+    "GCD": ("ITSP", "3241"),
+    "Insertion sort": ("ITSP", "3297"),
+    "Largest of three": ("C-Pack-IPAs", "lab02-ex01"),
+}
 PAPER = {"RNN": "--arch rnn", "LSTM": "--arch lstm", "BiLSTM": "--arch bilstm"}
 OURS = {"default": "", "default, --wrong": "--wrong wrong"}
 
@@ -63,16 +67,13 @@ def grade(run: Run, programs: list[Program], results: Path) -> list[Graded]:
                 Path(name, folder, f"{index}.c").write_text(program.text)
             environment = os.environ | {"RAYON_NUM_THREADS": "1"}
             for command in (f"train --exercise correct --out m {run.options}", "grade --model m test --format json"):
-                done = subprocess.run([BOTHWAYS, *command.split()], cwd=name, env=environment, capture_output=True)
+                done = subprocess.run(
+                    [BOTHWAYS, *command.split()], cwd=name, env=environment, capture_output=True, check=False
+                )
                 if done.returncode:
                     raise SystemExit(f"{run}: {done.stderr.decode()}")
             saved.write_bytes(done.stdout)
     return [(programs[int(Path(graded["path"]).stem)], graded) for graded in json.loads(saved.read_bytes())["programs"]]
-
-
-def repaired(program: Program, finding: dict[str, Any]) -> str:
-    lines, fix = program.text.split("\n"), finding["fix"]
-    return "\n".join([*lines[: fix["start_line"] - 1], fix["replacement"], *lines[fix["end_line"] :]])
 
 
 def figures(runs: Sequence[list[Graded]]) -> list[str]:
@@ -90,9 +91,17 @@ def figures(runs: Sequence[list[Graded]]) -> list[str]:
                 faults, marks = faults + 1, marks + len(findings)
                 found += any(finding["line"] in lines for finding in findings)
                 placed += sum(finding["line"] in lines for finding in findings)
-                exact += sum(words(repaired(program, finding)) == words(program.fixed or "") for finding in findings)
+                exact += sum(
+                    words(repaired(program.text, finding)) == words(program.fixed or "") for finding in findings
+                )
     false, true, size = counts
-    repairs = [str(faults), share(found, faults), share(placed, marks), share(exact, marks), share(placed + exact, 2 * marks)]
+    repairs = [
+        str(faults),
+        share(found, faults),
+        share(placed, marks),
+        share(exact, marks),
+        share(placed + exact, 2 * marks),
+    ]
     verdicts = [str(2 * size), share(true, true + false), share(true, size), share(2 * true, true + false + size)]
     return [*repairs, *verdicts, share(2 * size, 3 * size)]
 
@@ -111,18 +120,25 @@ def main() -> None:
         names = list(exercises(options.clones, collection))
         parts = {"": names}
         if collection == "C-Pack-IPAs":
-            parts = {f" {part}": [n for n in names if int(n[-1]) % 2 == odd] for odd, part in enumerate(("even", "odd"))}
+            parts = {
+                f" {part}": [n for n in names if int(n[-1]) % 2 == odd] for odd, part in enumerate(("even", "odd"))
+            }
         for part, own in parts.items():
             for method, flags in (PAPER | OURS).items():
                 for folds in ([1] if method in PAPER else [1, FOLDS]) if part else [FOLDS]:
                     runs = [Run(collection, name, fold, flags) for name in own for fold in range(folds)]
                     rows[f"{collection}{part}{', one fold' if folds == 1 else ''} | {method}"] = runs
     sizes = {
-        f"{title} | {method}": [Run(*exercise, 0, f"{flags} --hidden {hidden}".removesuffix(" --hidden 200")) for hidden in (100, 200, 300, 400)]
+        f"{title} | {method}": [
+            Run(*exercise, 0, f"{flags} --hidden {hidden}".removesuffix(" --hidden 200"))
+            for hidden in (100, 200, 300, 400)
+        ]
         for title, exercise in BY_SIZE.items()
         for method, flags in PAPER.items()
     } | {f"{title} | default": [Run(*exercise, 0, "")] for title, exercise in BY_SIZE.items()}
-    rows, sizes = ({name: runs for name, runs in table.items() if re.search(options.only, name)} for table in (rows, sizes))
+    rows, sizes = (
+        {name: runs for name, runs in table.items() if re.search(options.only, name)} for table in (rows, sizes)
+    )
 
     def finish(run: Run) -> list[Graded]:
         return grade(run, exercises(options.clones, run.collection)[run.exercise], options.results)
@@ -135,7 +151,19 @@ def main() -> None:
         for name, runs in sorted(sizes.items())
     ]
     print_table(["Exercise | Method", "100", "200", "300", "400"], entropies)
-    headings = "Set | Method,Faults,Line marked,EIA,SA,CoM,Programs,Precision,Recall,F-score,All wrong".split(",")
+    headings = [
+        "Set | Method",
+        "Faults",
+        "Line marked",
+        "EIA",
+        "SA",
+        "CoM",
+        "Programs",
+        "Precision",
+        "Recall",
+        "F-score",
+        "All wrong",
+    ]
     print_table(headings, [[name, *figures([graded[run] for run in runs])] for name, runs in rows.items()])
 
 

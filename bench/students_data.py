@@ -41,7 +41,9 @@ def words(text: str) -> tuple[str, ...]:
 
 def read(repository: Path, commit: str, paths: Iterable[str]) -> list[str]:
     names = "".join(f"{commit}:{path}\n" for path in paths).encode()
-    answer = subprocess.run(["git", "cat-file", "--batch"], cwd=repository, input=names, capture_output=True, check=True)
+    answer = subprocess.run(
+        ["git", "cat-file", "--batch"], cwd=repository, input=names, capture_output=True, check=True
+    )
     texts, at = [], 0
     while at < len(answer.stdout):
         start = answer.stdout.index(b"\n", at) + 1
@@ -71,7 +73,9 @@ def c_pack(clones: Path) -> Exercises:
 def itsp(clones: Path) -> Exercises:
     """The comment at the top of each program gives its verdict away."""
     exercises = defaultdict(list)
-    for name, text in matching(clones / "jyi/ITSP", "0553f683", ["dataset"], r"dataset/[^/]+/(\d+)/(\d+)_(buggy|correct)\.c"):
+    for name, text in matching(
+        clones / "jyi/ITSP", "0553f683", ["dataset"], r"dataset/[^/]+/(\d+)/(\d+)_(buggy|correct)\.c"
+    ):
         is_correct = name[3] == "correct"
         exercises[name[1]].append(Program(name[2], is_correct, text.split("*/", 1)[-1], is_correct))
     return exercises
@@ -90,7 +94,8 @@ def intro_class(clones: Path) -> Exercises:
 
 def codeflaws(clones: Path) -> Exercises:
     """The problems with 16 pairs or more. Pairs with one accepted program are one author's."""
-    repository, exercises = clones / "codeflaws/codeflaws", defaultdict(list)
+    repository = clones / "codeflaws/codeflaws"
+    exercises: Exercises = defaultdict(list)
     pairs = defaultdict(list)
     for folder in git(repository, "ls-tree", "--name-only", "7b4622922:benchmark").split():
         if name := re.fullmatch(r"(\d+-\w+)-bug-(\d+)-(\d+)", folder):
@@ -126,7 +131,9 @@ def one_token_fault(program: Program) -> set[int] | None:
     """The lines that a fault can be said to be on, if the fix replaces, adds or removes one token."""
     old, new = tokens(program.text), words(program.fixed or "")
     start = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a[0] != b), min(len(old), len(new)))
-    end = next((i for i, (a, b) in enumerate(zip(old[start:][::-1], new[start:][::-1], strict=False)) if a[0] != b), None)
+    end = next(
+        (i for i, (a, b) in enumerate(zip(old[start:][::-1], new[start:][::-1], strict=False)) if a[0] != b), None
+    )
     end = min(len(old), len(new)) - start if end is None else end
     lost, gained = len(old) - start - end, len(new) - start - end
     if not program.fixed or max(lost, gained) != 1:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from common import BOTHWAYS, print_table, share
+from common import BOTHWAYS, print_table, repaired, share
 from vrepair_data import TESTS, Row, tests, text, tuning
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -32,7 +32,9 @@ def run(*command: str | Path, threads: int = 0) -> str:
 def write_fixes(rows: list[Row], path: Path) -> None:
     def pair(row: Row) -> str:
         before, lines = row.before()
-        return json.dumps({"project": row.project, "cwe": row.cwe, "before": before, "after": text(row.fixed[0]), "lines": lines})
+        return json.dumps(
+            {"project": row.project, "cwe": row.cwe, "before": before, "after": text(row.fixed[0]), "lines": lines}
+        )
 
     path.with_suffix(".pairs").write_text("".join(pair(row) + "\n" for row in rows))
     path.write_text(run(BOTHWAYS, "mine", "--edits", "--pairs", path.with_suffix(".pairs")))
@@ -43,13 +45,33 @@ def train(model: Path, fixes: Path, flags: Sequence[str | Path], has_gpu: bool) 
     count = epochs * len(fixes.read_text().splitlines())
     with tempfile.TemporaryDirectory() as folder:
         start, out = Path(folder, "start"), Path(folder, "out")
-        command = [BOTHWAYS, "train", "--fixes", fixes, "--words", "1000", "--vectors", model.parent / "vectors", *flags]
+        command = [
+            BOTHWAYS,
+            "train",
+            "--fixes",
+            fixes,
+            "--words",
+            "1000",
+            "--vectors",
+            model.parent / "vectors",
+            *flags,
+        ]
         if has_gpu:
             run(*command, "--out", start, "--export", folder)
             steps = ["--steps", str(count // BATCH), "--batch", str(BATCH), "--rate", rate, "--dropout", "0.1"]
             run(sys.executable, ROOT / "gpu/transformer.py", start, f"{folder}/fixes=1", "--out", out, *steps)
         else:
-            run(*command, "--out", out, "--tokens", str(count * POSITIONS), "--batch", str(BATCH * POSITIONS), "--rate", rate)
+            run(
+                *command,
+                "--out",
+                out,
+                "--tokens",
+                str(count * POSITIONS),
+                "--batch",
+                str(BATCH * POSITIONS),
+                "--rate",
+                rate,
+            )
         model.write_bytes(out.read_bytes())
 
 
@@ -63,11 +85,12 @@ def is_repaired(model: Path, beams: int, row: Row) -> bool:
             Path(folder, "f.c").write_text(before)
             flags = ["--top", str(beams), "--beams", str(beams), *(["--cwe", str(row.cwe)] if row.cwe else [])]
             command = [BOTHWAYS, "repair", f"{folder}/f.c:{','.join(map(str, lines))}", "--transformer-only", *flags]
-            output = run(*command, "--model", model, "--vectors", model.parent / "vectors", "--format", "json", threads=1)
-        old, right = before.split("\n"), {"".join(text(fixed).split()) for fixed in row.fixed}
-        fixes = (finding["fix"] for finding in json.loads(output)["findings"])
-        patched = ([*old[: fix["start_line"] - 1], fix["replacement"], *old[fix["end_line"] :]] for fix in fixes)
-        saved.write_text(str(any("".join("".join(new).split()) in right for new in patched)))
+            output = run(
+                *command, "--model", model, "--vectors", model.parent / "vectors", "--format", "json", threads=1
+            )
+        right = {"".join(text(fixed).split()) for fixed in row.fixed}
+        patched = ("".join(repaired(before, finding).split()) for finding in json.loads(output)["findings"])
+        saved.write_text(str(any(new in right for new in patched)))
     return saved.exists() and saved.read_text() == "True"
 
 
@@ -93,7 +116,9 @@ def main() -> None:
     table = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         untrained = [way for way, model in models.items() if not model.exists()]
-        list(pool.map(lambda way: train(models[way], options.results / "fixes.jsonl", ways[way], options.gpu), untrained))
+        list(
+            pool.map(lambda way: train(models[way], options.results / "fixes.jsonl", ways[way], options.gpu), untrained)
+        )
         for name, own in sets.items():
             for way, model in models.items():
                 counts = [sum(pool.map(is_repaired, [model] * len(own), [beams] * len(own), own)) for beams in BEAMS]

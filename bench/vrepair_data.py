@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from common import git
@@ -27,13 +28,13 @@ class Row:
     fixed: list[list[str]]
 
     def name(self) -> str:
-        pairs = zip(self.tokens, self.tokens[1:], strict=False)
+        pairs = pairwise(self.tokens)
         return next((word for word, after in pairs if after == "(" and word != "__attribute__"), "")
 
     def before(self) -> tuple[str, list[int]]:
         """The function with each suspect line on a line of its own, and those lines' numbers."""
         edges = [0, *(edge for mark in self.marks for edge in (mark.start, mark.stop)), len(self.tokens)]
-        lines = [text(self.tokens[start:stop]) for start, stop in zip(edges, edges[1:], strict=False)]
+        lines = [text(self.tokens[start:stop]) for start, stop in pairwise(edges)]
         return "\n".join(lines) + "\n", list(range(2, len(lines), 2))
 
 

@@ -129,7 +129,9 @@ def main() -> None:
             reports, speed = int(done * 20), tokens / (time.monotonic() - start)
             print(f"{tokens} tokens, {speed:.0f} a second, loss {mean.item() / math.log(2):.3f}", flush=True)
     stored |= {f"value.{name}": tensor.detach().flatten().cpu() for name, tensor in weights.items()}
-    save_file({n: t.clone() for n, t in stored.items()}, options.checkpoint, {KEY: json.dumps(header | {"tokens": tokens})})
+    save_file(
+        {n: t.clone() for n, t in stored.items()}, options.checkpoint, {KEY: json.dumps(header | {"tokens": tokens})}
+    )
 
 
 if __name__ == "__main__":

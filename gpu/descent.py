@@ -34,7 +34,9 @@ class Descent:
         def having(wanted: str) -> list[Tensor]:
             return [tensor for name, tensor in weights.items() if role(name) == wanted]
 
-        groups = [{"params": having(name), "speed": speed, "weight_decay": decay} for name, (speed, decay) in ROLES.items()]
+        groups = [
+            {"params": having(name), "speed": speed, "weight_decay": decay} for name, (speed, decay) in ROLES.items()
+        ]
         self.adam = torch.optim.AdamW([group for group in groups if group["params"]], betas=(0.9, 0.99), fused=True)
         sizes = sorted({matrix.shape for matrix in having("matrix")})
         self.groups = [[matrix for matrix in having("matrix") if matrix.shape == size] for size in sizes]

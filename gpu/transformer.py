@@ -43,7 +43,9 @@ class Fixes:
 
     def batch(self, chosen: Tensor) -> Batch:
         words, traits, steps = (self.all[name][chosen] for name in ("words", "traits", "steps"))
-        return Batch(self.all["rows"], words, traits, steps, self.all["vectors"][chosen] if "vectors" in self.all else None)
+        return Batch(
+            self.all["rows"], words, traits, steps, self.all["vectors"][chosen] if "vectors" in self.all else None
+        )
 
     def sample(self, counts: list[int]) -> Batch:
         ranges = zip(self.bounds, self.bounds[1:], counts, strict=False)
@@ -55,7 +57,7 @@ class Fixes:
 
 
 def save(weights: dict[str, Tensor], header: dict[str, str], path: Path) -> None:
-    stored = {}
+    stored: dict[str, Tensor] = {}
     for name, matrix in weights.items():
         scale = matrix.detach().abs().amax(1, keepdim=True).clamp(min=1e-12) / LEVELS
         stored |= {name: (matrix / scale).round().to(torch.int8).cpu(), f"{name}.scale": scale.cpu()}

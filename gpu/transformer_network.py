@@ -87,7 +87,9 @@ class Network:
         read = sources / sources.sum(2, keepdim=True).clamp(min=1) @ memory
         said = torch.cat([sums(table, batch.rows[last.clamp(min=0)]).to(dtype), read], 2)
         kinds = torch.where(last < PADDING, 1 + (last < PADDING).cumsum(1) % 2, 3 * (last >= 0))
-        order = F.one_hot(kinds, 4).to(dtype) @ self.weights["steps"][:4].to(dtype) + self.weights["steps"][4:].to(dtype)
+        order = F.one_hot(kinds, 4).to(dtype) @ self.weights["steps"][:4].to(dtype) + self.weights["steps"][4:].to(
+            dtype
+        )
         lexicon = sums(table, batch.rows[: self.lexicon]).to(dtype)
         is_right = torch.cat([is_listed, is_copy, is_place], 2)
         return self.decode(self.linear(said, "said") + order, memory, lexicon, is_right) * (steps != PADDING)

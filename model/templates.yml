@@ -2,8 +2,10 @@ format: 1
 templates:
 - {"kind": "unchecked-result", "origin": "written", "where": ["standard", "dereferenced", "in-product"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 43, "alarms": 69}
 - {"kind": "unchecked-result", "origin": "written", "where": ["usually-checked", "often-checked", "dereferenced"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 30, "alarms": 26}
-- {"kind": "leak", "origin": "written", "where": ["standard", "local"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 221, "alarms": 52}
-- {"kind": "leak", "origin": "written", "where": ["released-later", "local", "early-exit", "owned", "only-leak"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 242, "alarms": 57}
+- {"kind": "unchecked-result", "origin": "written", "where": ["only-reported"], "add": ["$leave"], "level": "comment", "fixes": 6, "alarms": 1}
+- {"kind": "leak", "origin": "written", "where": ["with-its-owner", "never-released"], "add": ["$release"], "level": "comment", "fixes": 6, "alarms": 0}
+- {"kind": "leak", "origin": "written", "where": ["standard", "local"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 234, "alarms": 59}
+- {"kind": "leak", "origin": "written", "where": ["released-later", "local", "early-exit", "owned", "only-leak"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 245, "alarms": 58}
 - {"kind": "missing-unlock", "origin": "written", "where": ["called", "released-later", "early-exit"], "add": ["$release"], "level": "comment", "fixes": 62, "alarms": 7}
 - {"kind": "use-after-release", "origin": "written", "where": ["later-in-block"], "add": ["$release"], "level": "comment", "fixes": 0, "alarms": 0}
 - {"kind": "use-after-release", "origin": "written", "where": ["in-return"], "add": ["$type $new = $value ; $release return $new ;"], "level": "comment", "fixes": 0, "alarms": 0}
@@ -22,17 +24,12 @@ templates:
 - {"kind": "text-as-format", "origin": "written", "where": ["variable"], "add": ["\"%s\" , "], "level": "comment", "fixes": 0, "alarms": 1}
 - {"kind": "realloc-leak", "origin": "written", "where": ["goes-on"], "add": ["void * $new = $call ; if ( $failed ) free ( $x ) ; $target = $new ;"], "level": "comment", "fixes": 0, "alarms": 24}
 - {"kind": "missing-break", "origin": "mined", "where": ["others-break"], "add": ["break ;"], "level": "comment", "fixes": 84, "alarms": 11}
-- {"kind": "leak", "origin": "mined", "where": ["from-malloc", "local"], "add": ["$release"], "level": "comment", "fixes": 123, "alarms": 30}
 - {"kind": "missing-break", "origin": "mined", "where": [], "add": ["break ;"], "level": "comment", "fixes": 123, "alarms": 21}
-- {"kind": "leak", "origin": "mined", "where": ["assigned", "local", "only-leak", "released-elsewhere"], "add": ["$release"], "level": "comment", "fixes": 410, "alarms": 111}
-- {"kind": "leak", "origin": "mined", "where": ["filled", "only-leak"], "add": ["$release"], "level": "comment", "fixes": 41, "alarms": 19}
-- {"kind": "leak", "origin": "mined", "where": ["from-calloc"], "add": ["$release"], "level": "comment", "fixes": 62, "alarms": 23}
-- {"kind": "leak", "origin": "mined", "where": ["from-xmalloc"], "add": ["$release"], "level": "comment", "fixes": 16, "alarms": 1}
-- {"kind": "leak", "origin": "mined", "where": ["from-name"], "add": ["$release"], "level": "comment", "fixes": 13, "alarms": 5}
-- {"kind": "leak", "origin": "mined", "where": ["assigned", "from-get", "last-exit", "only-leak"], "add": ["$release"], "level": "comment", "fixes": 42, "alarms": 26}
-- {"kind": "unchecked-result", "origin": "mined", "where": ["dereferenced", "function-checks", "usually-checked"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 43, "alarms": 23}
-- {"kind": "leak", "origin": "mined", "where": ["from-start", "only-leak"], "add": ["$release"], "level": "comment", "fixes": 10, "alarms": 6}
-- {"kind": "leak", "origin": "mined", "where": ["assigned", "last-exit", "local", "released-elsewhere"], "add": ["$release"], "level": "comment", "fixes": 61, "alarms": 16}
+- {"kind": "leak", "origin": "mined", "where": ["early-exit", "local", "only-leak", "released-elsewhere"], "add": ["$release"], "level": "comment", "fixes": 416, "alarms": 118}
+- {"kind": "leak", "origin": "mined", "where": ["from-malloc", "local"], "add": ["$release"], "level": "comment", "fixes": 94, "alarms": 18}
+- {"kind": "leak", "origin": "mined", "where": ["assigned", "last-exit", "local", "one-origin"], "add": ["$release"], "level": "comment", "fixes": 143, "alarms": 63}
+- {"kind": "unchecked-result", "origin": "mined", "where": ["always-checked", "dereferenced", "function-checks"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 54, "alarms": 28}
+- {"kind": "unchecked-result", "origin": "mined", "where": ["always-checked", "often-checked", "used"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 35, "alarms": 22}
 pairs:
 - {"form": "assigned", "acquire": "malloc", "release": "free", "fixes": 219}
 - {"form": "assigned", "acquire": "get", "release": "free", "fixes": 121}
@@ -61,11 +58,13 @@ pairs:
 - {"form": "assigned", "acquire": "new", "release": "delete", "fixes": 13}
 - {"form": "assigned", "acquire": "parse", "release": "free", "fixes": 13}
 - {"form": "assigned", "acquire": "xmalloc", "release": "free", "fixes": 13}
+- {"form": "assigned", "acquire": "create", "release": "unref", "fixes": 11}
 - {"form": "assigned", "acquire": "xstrdup", "release": "free", "fixes": 11}
 - {"form": "assigned", "acquire": "from", "release": "free", "fixes": 10}
 - {"form": "assigned", "acquire": "get", "release": "release", "fixes": 10}
 - {"form": "assigned", "acquire": "file", "release": "free", "fixes": 9}
 - {"form": "assigned", "acquire": "list", "release": "free", "fixes": 9}
+- {"form": "assigned", "acquire": "xmalloc", "release": "xfree", "fixes": 9}
 - {"form": "filled", "acquire": "asprintf", "release": "free", "fixes": 9}
 - {"form": "assigned", "acquire": "find", "release": "free", "fixes": 8}
 - {"form": "assigned", "acquire": "init", "release": "free", "fixes": 8}
@@ -75,6 +74,7 @@ pairs:
 - {"form": "assigned", "acquire": "filename", "release": "free", "fixes": 7}
 - {"form": "assigned", "acquire": "init", "release": "destroy", "fixes": 7}
 - {"form": "assigned", "acquire": "strconcat", "release": "free", "fixes": 7}
+- {"form": "filled", "acquire": "get", "release": "xfree", "fixes": 7}
 - {"form": "filled", "acquire": "string", "release": "free", "fixes": 7}
 - {"form": "called", "acquire": "create", "release": "destroy", "fixes": 7}
 - {"form": "assigned", "acquire": "create", "release": "close", "fixes": 6}
@@ -99,5 +99,12 @@ pairs:
 - {"form": "assigned", "acquire": "dlopen", "release": "dlclose", "fixes": 4}
 - {"form": "assigned", "acquire": "get", "release": "destroy", "fixes": 4}
 - {"form": "assigned", "acquire": "init", "release": "close", "fixes": 4}
+- {"form": "assigned", "acquire": "new", "release": "release", "fixes": 4}
 - {"form": "assigned", "acquire": "ref", "release": "unref", "fixes": 4}
+- {"form": "assigned", "acquire": "xstrdup", "release": "xfree", "fixes": 4}
 - {"form": "filled", "acquire": "get", "release": "release", "fixes": 4}
+- {"form": "called", "acquire": "acquire", "release": "release", "fixes": 4}
+- {"form": "assigned", "acquire": "data", "release": "delete", "fixes": 3}
+- {"form": "assigned", "acquire": "get", "release": "clear", "fixes": 3}
+- {"form": "assigned", "acquire": "begin", "release": "end", "fixes": 2}
+- {"form": "called", "acquire": "begin", "release": "end", "fixes": 2}

@@ -8,8 +8,8 @@ use super::structure::Function;
 use super::syntax::Tokens;
 
 /// Longer or deeper functions are not followed.
-const LENGTH: usize = 20_000;
-const DEPTH: usize = 150;
+const LENGTH: usize = 60_000;
+const DEPTH: usize = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
@@ -91,6 +91,12 @@ pub fn never_returns(name: &str) -> bool {
     matches!(name, "err" | "errx" | "BUG")
         || super::pieces(name).any(|piece| ends.iter().any(|end| piece.eq_ignore_ascii_case(end)))
             && !super::pieces(name).any(|piece| matches!(piece, "if" | "on" | "mutex"))
+}
+
+fn is_return_macro(name: &str) -> bool {
+    let is_conditional =
+        |piece| matches!(piece, "IF" | "ON" | "TEST" | "CHECK" | "UNLESS" | "WHEN" | "ERR" | "ERROR" | "FAIL");
+    super::is_upper(name) && super::pieces(name).last() == Some("RETURN") && !super::pieces(name).any(is_conditional)
 }
 
 impl Builder<'_> {
@@ -239,7 +245,7 @@ impl Builder<'_> {
             (word, _) => {
                 let end = source.simple_statement_end(at).filter(|_| word != "else")?;
                 let sort = match word {
-                    "return" => Sort::Exit,
+                    _ if word == "return" || is_return_macro(word) => Sort::Exit,
                     "goto" | "break" | "continue" => Sort::Jump,
                     _ => Sort::Plain,
                 };

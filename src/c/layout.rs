@@ -49,7 +49,9 @@ impl Style {
         let deeper =
             |inner: usize, outer: usize| source.indentation(inner)?.strip_prefix(source.line_indentation(outer));
         let blocks = near("{").filter(|&open| !matches!(source.word(open + 1), "}" | "case"));
-        let unit = blocks.filter_map(|open| deeper(open + 1, open)).find(|unit| !unit.is_empty());
+        let units: Vec<_> =
+            blocks.filter_map(|open| deeper(open + 1, open)).filter(|unit| !unit.is_empty()).take(7).collect();
+        let unit = units.iter().copied().rev().max_by_key(|unit| units.iter().filter(|other| *other == unit).count());
         let is_brace_inline = vote(&mut bodies(true).map(|(_, close)| is_joined(close)), true);
         let brace = bodies(true).find_map(|(head, close)| deeper(close + 1, head));
         Self {
@@ -82,13 +84,26 @@ struct Writer<'a> {
     indent: Vec<u8>,
     /// The indentation to go back to after a body without braces.
     resume: Option<Vec<u8>>,
-    /// For each open parenthesis, whether it holds the condition of a statement.
-    parentheses: Vec<bool>,
+    /// The word before each open parenthesis.
+    parentheses: Vec<&'a str>,
     ends_head: bool,
+    /// Where among the words the latest cast ends.
+    last_cast: usize,
 }
 
 fn is_word(word: &str) -> bool {
     word.starts_with(|c: char| c.is_alphanumeric() || "_\"'$".contains(c))
+}
+
+/// Whether two words with nothing between them would be read as others.
+fn would_join(first: &str, second: &str) -> bool {
+    let is_code = |word: &str| !matches!(word, "" | "\n");
+    is_code(first)
+        && is_code(second)
+        && (first == "." && second == "."
+            || super::lex([first, second].concat().as_bytes())
+                .next()
+                .is_some_and(|lexeme| lexeme.span.end > first.len()))
 }
 
 impl<'a> Writer<'a> {
@@ -98,12 +113,9 @@ impl<'a> Writer<'a> {
 
     fn ends_operand(&self, count: usize) -> bool {
         let word = self.back(count);
-        let is_cast = word == ")"
-            && (self.back(count + 1) == "*"
-                || is_type_keyword(self.back(count + 1))
-                || self.back(count + 1).ends_with("_t"));
         is_word(word) && !KEYWORDS.contains(&word)
-            || matches!(word, ")" | "]") && !(is_cast && self.back(count + 3) != "sizeof")
+            || word == "]"
+            || word == ")" && self.last_cast + count != self.words.len()
     }
 
     /// Whether the `*` that is `count` words back makes a pointer type.
@@ -174,8 +186,14 @@ impl<'a> Writer<'a> {
             _ => {}
         }
         let blank = if word != "\n" && self.is_spaced(word) { " " } else { "" };
-        self.ends_head = word == ")" && self.parentheses.pop() == Some(true);
-        self.parentheses.extend((word == "(").then_some(matches!(last, "if" | "for" | "while" | "switch")));
+        let opener = (word == ")").then(|| self.parentheses.pop()).flatten();
+        self.ends_head = matches!(opener, Some("if" | "for" | "while" | "switch"));
+        if opener.is_some_and(|opener| !is_word(opener) || opener == "return")
+            && (last == "*" || is_type_keyword(last) || last.ends_with("_t"))
+        {
+            self.last_cast = self.words.len();
+        }
+        self.parentheses.extend((word == "(").then_some(last));
         self.words.push(word);
         if is_broken && word != "\n" { Ok(line) } else { Err(blank) }
     }
@@ -206,7 +224,11 @@ impl Edit {
             at: touching[0].at.start..touching[touching.len() - 1].at.end,
             words: touching.iter().flat_map(|splice| splice.words.clone()).collect(),
         };
-        let splices: &Vec<_> = &splices.chunk_by(|a, b| a.at.end == b.at.start).map(join).collect();
+        let splices: &Vec<_> = &splices
+            .chunk_by(|a, b| a.at.end == b.at.start)
+            .map(join)
+            .filter(|splice| splice.at.len() + splice.words.len() > 0)
+            .collect();
         let (first, last) = (splices.first()?.at.start, splices.last()?.at.end);
         // The writer starts with the statement, or with the one before it for the indentation at the end of a block.
         let start =
@@ -236,8 +258,16 @@ impl Edit {
             .collect();
         blocks.reverse();
         let words = source.words(start - 3..start);
-        let mut writer =
-            Writer { style, words, blocks, indent, resume: None, parentheses: Vec::new(), ends_head: false };
+        let mut writer = Writer {
+            style,
+            words,
+            blocks,
+            indent,
+            resume: None,
+            parentheses: Vec::new(),
+            ends_head: false,
+            last_cast: 0,
+        };
         (start..first).for_each(|at| _ = writer.advance(source.word(at)));
 
         let gap = |at: usize| &source.bytes[source.span(at - 1).end..source.span(at).start];
@@ -260,7 +290,17 @@ impl Edit {
             shift = moved.and_then(|(new, old)| new.strip_prefix(old)).unwrap_or_default().into();
             let after = gap(at.end).replace("\n", [b"\n", &shift[..]].concat());
             keep_gaps(source, at, words, (gap(at.start), &after), &wanted, &mut gaps);
-            for (gap, word) in gaps.iter().zip(words.iter().map(String::as_str).chain([""])) {
+            let run: Vec<_> = [source.word(at.start - 1)]
+                .into_iter()
+                .chain(words.iter().map(String::as_str))
+                .chain([source.word(at.end)])
+                .collect();
+            for ((gap, word), pair) in gaps.iter().zip(words.iter().map(String::as_str).chain([""])).zip(run.windows(2))
+            {
+                text.extend(
+                    (gap.is_empty() && would_join(pair[0], pair[1]) || pair[0] == "/" && gap.starts_with(b"/"))
+                        .then_some(b' '),
+                );
                 text.extend(gap);
                 // A word from the file keeps its bytes, whatever their encoding.
                 let seen = source.spellings().position(|(spelling, _)| spelling == word).filter(|_| !word.is_ascii());

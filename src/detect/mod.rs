@@ -148,7 +148,28 @@ impl<'a> Detector<'a> {
         found.retain(|(at, finding)| {
             lines.contains(finding.line) || finding.proposer == Proposer::Contradiction && beside.contains(at)
         });
-        found.extend(omissions.into_iter().filter_map(|omission| self.omission(source, omission)));
+        // A slip whose patch writes what seems to be missing explains that too.
+        let slips: Vec<_> = found
+            .iter()
+            .filter(|(_, finding)| finding.level > Level::Quiet)
+            .map(|(at, finding)| (*at, finding.edit.text.clone()))
+            .collect();
+        let is_symptom = |omission: &Omission| {
+            let shares = |text: &[u8]| {
+                omission
+                    .edit
+                    .text
+                    .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
+                    .any(|word| !word.is_empty() && word == text)
+            };
+            slips.iter().any(|(at, text)| omission.site.story.contains(at) && shares(text))
+        };
+        found.extend(
+            omissions
+                .into_iter()
+                .filter(|omission| !is_symptom(omission))
+                .filter_map(|omission| self.omission(source, omission)),
+        );
         found
     }
 

@@ -1,7 +1,8 @@
 //! The templates as a proposer: their sites on some lines, each with the patch that the BiLSTM likes best.
 
+use super::contradictions::{self, Certainty};
 use super::templates::{Scene, Site, Template, Templates, patches};
-use crate::c::{Edit, Source, Tokens};
+use crate::c::{Edit, Source, Tokens, WALK};
 use crate::change::Lines;
 use crate::model::{Model, likelihood};
 use crate::nearby::Nearby;
@@ -48,6 +49,12 @@ fn cut_in<'a>(source: &Source, lines: &'a Lines, story: &Tokens) -> Option<&'a s
     lines.cuts[..lines.cuts.partition_point(|cut| cut.start <= last)].last().filter(|cut| cut.end > first)
 }
 
+/// A slip such as `lock` for `unlock` also looks like an omission, and both patches together would be wrong.
+fn is_symptom(source: &Source, site: &Site) -> bool {
+    let near = site.story.start.max(site.story.end.saturating_sub(10 * WALK))..site.story.end;
+    contradictions::find(source, near).iter().any(|found| found.certainty > Certainty::Hint)
+}
+
 pub fn find<'a>(
     model: &Model,
     templates: &'a Templates,
@@ -57,9 +64,19 @@ pub fn find<'a>(
 ) -> Vec<Omission<'a>> {
     let mut found: Vec<Omission> = Vec::new();
     visit_sites(source, lines, templates, nearby, |scene, mut sites| {
-        sites.retain(|site| templates.choose(site).is_some());
-        // What was acquired last is released first.
-        sites.sort_by_key(|site| (site.at.start, std::cmp::Reverse(site.story.start)));
+        sites.retain(|site| templates.choose(site).is_some() && !is_symptom(source, site));
+        // Members go before their owners. So does whatever was acquired last, unless only memory is at stake.
+        let order = |site: &Site| {
+            let is_plain = site.facts.iter().any(|fact| fact == "standard") && site.cwe == Some(401);
+            let is_local = site.facts.iter().any(|fact| fact == "local");
+            (
+                site.at.start,
+                is_local,
+                is_plain,
+                if is_plain && is_local { site.story.start as isize } else { -(site.story.start as isize) },
+            )
+        };
+        sites.sort_by_key(order);
         let starts: Vec<_> = sites.iter().map(|site| site.at.start).collect();
         for mut site in sites {
             let line = source.line(site.at.start);

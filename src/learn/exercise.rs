@@ -247,7 +247,7 @@ type Tested<'a> = (&'a Program<'a>, Option<([f32; SIGNS], f32)>);
 fn calibrate(exercise: &mut Exercise, tested: &[Tested]) -> Validation {
     let (programs, signs): (Vec<_>, Vec<_>) =
         tested.iter().filter_map(|(program, signs)| Some((*program, (*signs)?))).unzip();
-    let of_correct = |value: &dyn Fn(&([f32; SIGNS], f32)) -> f32| {
+    let of_correct = |share: f32, value: &dyn Fn(&([f32; SIGNS], f32)) -> f32| {
         let mut values: Vec<_> = programs
             .iter()
             .zip(&signs)
@@ -255,14 +255,15 @@ fn calibrate(exercise: &mut Exercise, tested: &[Tested]) -> Validation {
             .map(|(_, signs)| value(signs))
             .collect();
         values.sort_by(|a, b| b.total_cmp(a));
-        values.get((SUSPECT * values.len() as f32) as usize).copied().unwrap_or(0.0)
+        values.get((share * values.len() as f32) as usize).copied().unwrap_or(0.0)
     };
     let weighed = |weights: &[f32], signs: &[f32; SIGNS]| {
         signs.iter().zip(weights).map(|(sign, weight)| sign * weight).sum::<f32>()
     };
-    exercise.sure = of_correct(&|signs| signs.1).max(3.0);
-    const ALONE: [f32; SIGNS] = [1.0, 0.8, 0.5, 0.0, 0.3];
-    (exercise.weights, exercise.bias) = (ALONE, -of_correct(&|signs| weighed(&ALONE, &signs.0)) - 0.01);
+    exercise.sure = of_correct(SUSPECT, &|signs| signs.1).max(3.0);
+    exercise.decisive = of_correct(SUSPECT / 4.0, &|signs| signs.1).max(3.0) + 0.5;
+    const ALONE: [f32; SIGNS] = [1.0, 1.0, 0.5, 0.0, 0.3];
+    (exercise.weights, exercise.bias) = (ALONE, -of_correct(SUSPECT, &|signs| weighed(&ALONE, &signs.0)) - 0.01);
     if programs.iter().any(|program| program.is_wrong) && programs.iter().any(|program| !program.is_wrong) {
         let means: [f32; SIGNS] =
             std::array::from_fn(|sign| signs.iter().map(|own| own.0[sign]).sum::<f32>() / signs.len() as f32);
@@ -288,10 +289,8 @@ fn calibrate(exercise: &mut Exercise, tested: &[Tested]) -> Validation {
     }
     let suspect = |is_wrong| {
         let own: Vec<_> = tested.iter().filter(|(program, _)| program.is_wrong == is_wrong).collect();
-        let count = own
-            .iter()
-            .filter(|(_, signs)| signs.is_none_or(|signs| exercise.bias + weighed(&exercise.weights, &signs.0) > 0.0))
-            .count();
+        let count =
+            own.iter().filter(|(_, signs)| signs.is_none_or(|signs| exercise.verdict(&signs.0, signs.1) > 0.0)).count();
         (!own.is_empty()).then(|| count as f32 / own.len() as f32)
     };
     Validation { correct: suspect(false).unwrap_or(0.0), wrong: suspect(true) }

@@ -255,7 +255,18 @@ fn mine_pairs(omissions: &[Omission]) -> Pairs {
         let [acquire, release] = [0, 1].map(|side| sides[side].iter().max_by_key(|&verb| spread[&(side, verb)].len()));
         acquire.zip(release).into_iter().for_each(|verbs| clusters.entry((*form, verbs)).or_default().push(*project));
     }
-    clusters.retain(|_, projects| projects.iter().collect::<BTreeSet<_>>().len() >= PROJECTS);
+    // A release may undo too many sorts of call for any one pair to be common.
+    let is_common = |projects: &Vec<usize>| projects.iter().collect::<BTreeSet<_>>().len() >= PROJECTS;
+    let mut by_release = BTreeMap::<_, Vec<usize>>::new();
+    for ((_, (_, release)), projects) in &clusters {
+        by_release.entry(*release).or_default().extend(projects);
+    }
+    clusters.retain(|(_, (_, release)), projects| {
+        is_common(projects)
+            || projects.iter().collect::<BTreeSet<_>>().len() > 1
+                && by_release[release].iter().collect::<BTreeSet<_>>().len() >= 2 * PROJECTS
+                && by_release[release].len() < 20 * projects.len()
+    });
     let pair = |((form, (acquire, release)), projects): ((Form, (&String, &String)), Vec<usize>)| Pair {
         form,
         acquire: acquire.clone(),

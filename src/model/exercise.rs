@@ -32,4 +32,14 @@ pub struct Exercise {
     pub bias: f32,
     /// The merit that few repairs of correct programs reach.
     pub sure: f32,
+    /// And the merit that hardly any do, which makes a program suspect whatever else it has.
+    pub decisive: f32,
+}
+
+impl Exercise {
+    /// The log-odds that a program is wrong.
+    pub fn verdict(&self, signs: &[f32; SIGNS], merit: f32) -> f32 {
+        let weighed = self.bias + signs.iter().zip(self.weights).map(|(sign, weight)| sign * weight).sum::<f32>();
+        weighed.max((merit - self.decisive) / 2.0)
+    }
 }

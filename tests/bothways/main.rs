@@ -14,6 +14,7 @@ mod model;
 mod omissions;
 mod output;
 mod properties;
+mod repair;
 mod review;
 mod settings;
 mod slips;

@@ -1,6 +1,6 @@
 //! What must hold for any input.
 
-use bothways::c::{Edit, Kind, Source, lex};
+use bothways::c::{Edit, Kind, Source, Splice, lex};
 use bothways::change::{Difference, Lines, new_lines};
 use bothways::detect::{Detector, Policy};
 use bothways::finding::Finding;
@@ -112,7 +112,7 @@ proptest! {
         for finding in check(&bytes, &Lines::all()) {
             let patched = Edit::apply(&bytes, 0..bytes.len(), [&finding.edit]);
             let left = check(&patched, &Lines::only(finding.line..finding.line + 1));
-            prop_assert!(left.iter().all(|other| other.span.start != finding.span.start), "{} gives {left:?}", finding.message);
+            prop_assert!(left.iter().all(|other| (other.span.start, other.kind) != (finding.span.start, finding.kind)), "{} gives {left:?}", finding.message);
         }
     }
 
@@ -151,5 +151,38 @@ proptest! {
         if let Ok(Ok(detector)) = model.as_ref().map(|model| Detector::new(model, &policy)) {
             detector.findings(&Source::new(RING.as_bytes()), &Lines::only(25..60), &Nearby::new(Tree::Alone, "ring.c".into())).unwrap();
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn splices_turn_one_run_into_the_other(
+        old in prop::collection::vec(prop::sample::select(&SOUP[..9]), 0..40),
+        new in prop::collection::vec(prop::sample::select(&SOUP[..9]), 0..40),
+    ) {
+        let splices = Splice::between(&old, &new);
+        prop_assert_eq!(Splice::apply(&old, &splices), new);
+    }
+
+    #[test]
+    fn laying_out_a_patch_writes_exactly_its_tokens(
+        start in 0..400usize,
+        lengths in [0..4usize, 0..9usize, 0..4usize],
+        words in [prop::collection::vec(prop::sample::select(&SOUP[..48]), 0..6), prop::collection::vec(prop::sample::select(&SOUP[..48]), 0..6)],
+        has_crlf: bool,
+    ) {
+        let text = RING.replace(";\n", "; /* note */\n").replace("{\n", "{ // note\n").replace('\n', if has_crlf { "\r\n" } else { "\n" });
+        let source = Source::new(text.as_bytes());
+        let first = source.functions()[0].body + start;
+        let second = first + lengths[0] + lengths[1];
+        let [one, two] = words.map(|words| words.into_iter().map(String::from).collect());
+        let splices = [Splice { at: first..first + lengths[0], words: one }, Splice { at: second..second + lengths[2], words: two }];
+        let bytes = Edit::apply(source.bytes, 0..text.len(), &Edit::of(&source, &splices));
+        let (patched, old) = (Source::new(&bytes), source.words(0..source.tokens().end));
+        let shown = String::from_utf8_lossy(&bytes[source.span(first - 4).start..][..160]).into_owned();
+        prop_assert!(patched.words(0..patched.tokens().end) == Splice::apply(&old, &splices), "{shown}");
+        prop_assert!(!has_crlf || !String::from_utf8_lossy(&bytes).replace("\r\n", "").contains(['\r', '\n']));
     }
 }

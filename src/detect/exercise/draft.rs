@@ -17,7 +17,7 @@ const PARSED: usize = 60;
 /// What a unit of the phrases' log-odds is worth against one of the BiLSTM's log-likelihood.
 const PHRASES: f32 = 2.0;
 /// And a unit of the support that a change of names gains.
-const PATTERNS: f32 = 2.5;
+const PATTERNS: f32 = 3.0;
 
 pub struct Repair {
     pub at: Tokens,
@@ -126,25 +126,26 @@ impl<'a> Draft<'a> {
 
     /// What a compiler would refuse, or what contradicts itself.
     pub fn certain_repair(&self, exercise: &Exercise) -> Option<Repair> {
-        let repair = self.syntax_repair().or_else(|| self.undeclared(exercise)).or_else(|| {
-            let suspicions = contradictions::find(self.source, self.source.tokens())
-                .into_iter()
-                .filter(|found| found.certainty == Certainty::Certain);
-            let repair = |found: contradictions::Suspicion| {
-                // The solutions know better than a rule what was meant.
-                let liked = self
-                    .likely_repairs(exercise)
-                    .find(|repair| found.at.contains(&repair.at.start) && repair.merit > 1.0);
-                Some(Repair {
-                    edit: liked.map(|liked| liked.edit).or(found.repair)?,
-                    at: found.at,
-                    kind: found.kind,
-                    message: found.reason,
-                    merit: 0.0,
-                })
-            };
-            suspicions.filter_map(repair).next()
-        });
+        let repair =
+            self.syntax_repair().or_else(|| self.untyped()).or_else(|| self.undeclared(exercise)).or_else(|| {
+                let suspicions = contradictions::find(self.source, self.source.tokens())
+                    .into_iter()
+                    .filter(|found| found.certainty == Certainty::Certain);
+                let repair = |found: contradictions::Suspicion| {
+                    // The solutions know better than a rule what was meant.
+                    let liked = self
+                        .likely_repairs(exercise)
+                        .find(|repair| found.at.contains(&repair.at.start) && repair.merit > 1.0);
+                    Some(Repair {
+                        edit: liked.map(|liked| liked.edit).or(found.repair)?,
+                        at: found.at,
+                        kind: found.kind,
+                        message: found.reason,
+                        merit: 0.0,
+                    })
+                };
+                suspicions.filter_map(repair).next()
+            });
         repair.map(|repair| Repair { merit: f32::INFINITY, ..repair })
     }
 
@@ -223,6 +224,17 @@ impl<'a> Draft<'a> {
             (_, old) => format!("this `{old}` is one too many"),
         };
         Some(Repair { kind: Kind::Syntax, message, ..repair })
+    }
+
+    /// A function without a type, which C has not allowed since 1999, unless the solutions have one too.
+    fn untyped(&self) -> Option<Repair> {
+        let own = &self.own;
+        let name = own.functions().iter().find(|function| function.tokens.start == function.name)?.name;
+        let is_type = |guess: &&Guess| {
+            guess.splice.at == (name..name) && guess.splice.words.iter().all(|word| c::is_type_keyword(word))
+        };
+        let repair = self.repair(self.reading.guesses.iter().find(is_type).filter(|guess| guess.gain > 2.0)?)?;
+        Some(Repair { kind: Kind::Syntax, message: "this function has no type".into(), ..repair })
     }
 
     /// A variable that nothing declares, as the declared one that suits its place and its spelling best.

@@ -153,7 +153,7 @@ fn prompt(source: &Source, hole: &Tokens, chance: f32) -> Option<Guess> {
     })
 }
 
-/// Each hole sees the other name in its old place, so two names that were exchanged each hide the other's fault.
+/// Each hole sees the other name in its old place, so the gain is at least half of what the two cost now.
 fn swap(
     source: &Source,
     (a, old_a, for_a): &(usize, f32, Fillings),
@@ -174,7 +174,7 @@ fn swap(
     let chance = |fillings: &Fillings, at: usize| {
         fillings.iter().find(|filling| filling.0 == source.word(at)).map(|filling| filling.1)
     };
-    let gain = chance(for_a, *b)? + chance(for_b, *a)? - old_a - old_b;
+    let gain = (chance(for_a, *b)? + chance(for_b, *a)? - old_a - old_b).max(-(old_a + old_b) / 2.0);
     let words = [*b].into_iter().chain(between).chain([*a]).map(|at| source.word(at).into()).collect();
     Some(Guess { splice: Splice { at: *a..b + 1, words }, kind: Kind::SwappedArguments, gain })
 }

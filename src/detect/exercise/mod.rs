@@ -71,13 +71,7 @@ fn tuned(model: &Model, exercise: &Exercise, original: &Source) -> Grade {
             draft.certain_repair(exercise).filter(is_apart).or_else(|| draft.likely_repairs(exercise).find(is_apart));
         let merit = repair.as_ref().map_or(0.0, |repair| repair.merit);
         if made.is_empty() {
-            let odds = exercise.bias
-                + draft
-                    .signs(exercise, merit)
-                    .iter()
-                    .zip(exercise.weights)
-                    .map(|(sign, weight)| sign * weight)
-                    .sum::<f32>();
+            let odds = exercise.verdict(&draft.signs(exercise, merit), merit);
             let is_broken = merit.is_infinite() || source.functions().is_empty();
             grade.score = if is_broken { 1.0 } else { 1.0 / (1.0 + (-odds).exp()) };
             grade.probabilities = draft.probabilities().collect();

@@ -21,6 +21,8 @@ impl Scene<'_> {
                 || ["err", "fail", "nomem", "inval", "memory"]
                     .iter()
                     .any(|part| word.to_ascii_lowercase().contains(part))
+                    && !has_piece(word, &["ok", "success", "none", "no", "noerr", "noerror"])
+                        | word.to_ascii_lowercase().contains("mem")
         };
         let block = self.source.parent(exit.start).max(exit.start.saturating_sub(40));
         exit.clone().any(says_so)
@@ -79,14 +81,44 @@ impl Scene<'_> {
                 .map(|two| two[0].tokens.start + 2..two[0].tokens.end - 1),
         );
         values.retain(|value| {
-            is_constant(value) && success.as_ref().is_none_or(|last| !source.same(last.clone(), value.clone()))
+            is_constant(value)
+                && !has_piece(source.word(value.end - 1), &["ok", "success"])
+                && success.as_ref().is_none_or(|last| !source.same(last.clone(), value.clone()))
         });
         let says_memory = |value: &Tokens| {
             value
                 .clone()
                 .any(|at| ["mem", "alloc"].iter().any(|part| source.word(at).to_ascii_lowercase().contains(part)))
         };
-        values.sort_by_key(|value| (says_memory(value) != is_memory, value.start.abs_diff(at)));
+        // The rest of the file may have a better member of the same family of codes.
+        let family = values
+            .first()
+            .filter(|value| value.len() == 1)
+            .and_then(|value| c::pieces(source.word(value.start)).next());
+        let is_sibling = |&at: &usize| {
+            source.word(at - 1) == "return"
+                && source.word(at + 1) == ";"
+                && source.is_constant(at)
+                && c::pieces(source.word(at)).next() == family
+        };
+        let is_general = |value: &Tokens| {
+            let last = source.without_parentheses(value.clone()).end - 1;
+            !source.is_name(last) || c::pieces(source.word(last)).count() < 3
+        };
+        let near = source.tokens().start.max(at.saturating_sub(4000))..source.tokens().end.min(at + 4000);
+        let siblings = near
+            .filter(is_sibling)
+            .map(|at| at..at + 1)
+            .filter(|value| self.is_failure(value) && (says_memory(value) && is_memory || is_general(value)));
+        values.extend(siblings.collect::<Vec<_>>());
+        values.sort_by_key(|value| {
+            (
+                says_memory(value) != is_memory,
+                !is_general(value),
+                !self.function.tokens.contains(&value.start),
+                value.start.abs_diff(at),
+            )
+        });
         let mut values: Vec<_> = values.into_iter().map(|value| source.words(value)).collect();
         let is_errno =
             |value: &Vec<&str>| matches!(value[..], ["-", name] if name.starts_with('E') && !name.contains('_'));
@@ -134,6 +166,15 @@ impl Scene<'_> {
                 && !is_released_later(resource)
         };
         let mut held: Vec<_> = resources.iter().filter(is_held).collect();
+        // A member of something that outlives the function is its owner's to release.
+        let locals: Vec<_> = held
+            .iter()
+            .filter(|resource| self.is_local(&resource.subject))
+            .map(|resource| source.symbol(resource.subject.start))
+            .collect();
+        held.retain(|resource| {
+            resource.form == Form::Called || locals.contains(&source.symbol(resource.subject.start))
+        });
         held.sort_by_key(|resource| std::cmp::Reverse(resource.acquires.iter().rfind(|&&callee| callee < at)));
         let mut words = Vec::new();
         for resource in held {
@@ -161,7 +202,19 @@ impl Scene<'_> {
         gotos.sort_by_key(|&jump| nodes[jump].tokens.start.abs_diff(at));
         let mut labels = Vec::new();
         for (jump, label) in gotos.into_iter().filter_map(|jump| Some((jump, nodes[jump].next.first()?.0))) {
-            if label < node || labels.contains(&label) || labels.len() == 2 {
+            let is_general = |word: &str| {
+                [
+                    "err", "fail", "out", "done", "clean", "exit", "end", "bail", "free", "unlock", "close", "mem",
+                    "leave", "fin", "ret", "abort", "bad",
+                ]
+                .iter()
+                .any(|part| word.to_ascii_lowercase().contains(part))
+            };
+            if label < node
+                || !is_general(source.word(nodes[jump].tokens.start + 1))
+                || labels.contains(&label)
+                || labels.len() == 2
+            {
                 continue;
             }
             labels.push(label);

@@ -25,10 +25,11 @@ pub fn patches<'a>(
         site.places.iter().enumerate().filter(|(_, place)| !source.has_comment(source.span_of((*place).clone())))
     {
         let mut bindings = site.bindings.clone();
-        if shapes.iter().any(|shape| shape.contains("$fail ") || shape.ends_with("$fail")) {
+        if shapes.iter().any(|shape| shape.split(' ').any(|word| matches!(word, "$fail" | "$leave"))) {
             let failed =
                 site.bindings.iter().find(|binding| binding.0 == "$missing").map_or(&[][..], |binding| &binding.1);
             for way in scene.ways_to_fail(place.start, failed, site.facts.iter().any(|fact| fact == "memory")) {
+                bindings.push(("$leave", way.clone()));
                 let braced = [vec!["{".into()], way.clone(), vec!["}".into()]].concat();
                 bindings.extend((way.iter().filter(|word| *word == ";").count() == 1).then_some(("$fail", way)));
                 bindings.push(("$fail", braced));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Scene;
-use super::names::{accepts_null, borrows, gives_descriptor, inspects, standard, takes};
+use super::names::{accepts_null, borrows, gives_descriptor, inspects, owns, standard, takes};
 use crate::c::{self, Role, Sort, Source, Tokens};
 use crate::detect::contradictions::{comparison, has_piece, leaves, receiver};
 
@@ -136,7 +136,7 @@ impl Scene<'_> {
         let is_special = |at: usize| {
             has_piece(
                 self.source.word(at),
-                &["static", "cleanup", "attribute", "auto", "autofree", "autoptr", "free", "scoped"],
+                &["static", "cleanup", "attribute", "auto", "autofree", "autoptr", "free", "scoped", "do", "defer"],
             ) && at != subject.start
         };
         declaration.is_some_and(|d| !(self.source.statement(d.name).start..d.name + 2).any(is_special))
@@ -214,7 +214,10 @@ impl Scene<'_> {
     /// The calls that a release undoes, if it is of the form `unlock(x)`.
     fn openers(&self, subject: &Tokens, release: usize) -> Vec<usize> {
         let source = self.source;
-        let is_opener = |&callee: &usize| self.pairs.matches(Form::Called, source.word(callee), source.word(release));
+        let is_opener = |&callee: &usize| {
+            let is_argument = source.enclosing(callee).any(|open| source.is_call(open - 1));
+            !is_argument && self.pairs.matches(Form::Called, source.word(callee), source.word(release))
+        };
         if subject.is_empty() {
             let stem = |callee: usize| c::pieces(source.word(callee)).next();
             return self
@@ -240,7 +243,14 @@ impl Scene<'_> {
                     "strtok",
                 ],
             );
-            (!releases.is_empty() || self.pairs.is_acquire(name)) && !finds && !self.pairs.is_release(name)
+            // Until it is stored back, what another pointer's block has become is not this function's to release.
+            let moves = name.contains("realloc")
+                && source.repeats(&subject, *callee..source.statement(*callee).end).next().is_none();
+            (!releases.is_empty() || self.pairs.is_acquire(name))
+                && !finds
+                && !moves
+                && (owns(name) || !c::is_upper(name))
+                && !self.pairs.is_release(name)
         };
         let fills = |place: &Tokens| {
             taker(source, place).filter(|callee| source.word(place.start - 1) == "&" && !releases.contains(callee))
@@ -365,6 +375,31 @@ impl Scene<'_> {
     fn only_looks(&self, callee: usize, place: &Tokens) -> bool {
         let source = self.source;
         let index = source.arguments(callee).iter().position(|argument| argument.contains(&place.start));
+        // Its other callers may release what they have given it.
+        let is_released_after = |&other: &u32| {
+            let other = other as usize;
+            let given = source.arguments(other).get(index?).and_then(|argument| object(source, argument.clone()))?;
+            let later = source.repeats(&given, source.mate(other + 1)?..source.segment(other).end.max(other));
+            later.filter_map(|at| taker(source, &(at..at + given.len()))).find(|&release| {
+                self.pairs.is_release(source.word(release))
+                    && source
+                        .mate(source.parent(release))
+                        .is_some_and(|close| (source.parent(release)..close).contains(&other))
+            })
+        };
+        let is_descriptor = source.resolve(place.end - 1).is_some_and(|d| d.depth() == 0 && source.is_number(d));
+        let is_trusted = || {
+            let name = source.word(callee);
+            !source.is_member(callee)
+                && (inspects(name)
+                    || is_descriptor
+                        && !has_piece(name, &["new", "create", "open", "init", "start", "spawn", "handle"])
+                    || source
+                        .occurrences(source.symbol(callee))
+                        .iter()
+                        .take(16)
+                        .any(|other| is_released_after(other).is_some()))
+        };
         let declarations = source
             .occurrences(source.symbol(callee))
             .iter()
@@ -374,7 +409,7 @@ impl Scene<'_> {
         let Some((name, parameter)) =
             declarations.last().and_then(|name| Some((name, source.arguments(name).get(index?)?.clone())))
         else {
-            return inspects(source.word(callee)) && !source.is_member(callee);
+            return is_trusted();
         };
         let own = parameter.end - 1..parameter.end;
         let is_read = |at: usize| {
@@ -388,8 +423,8 @@ impl Scene<'_> {
                 || c::is_comparison(source.word(at + 1))
         };
         match source.function_at(name).filter(|function| function.name == name) {
-            Some(function) => source.repeats(&own, function.body..function.tokens.end).all(is_read),
-            None => parameter.clone().any(|at| source.word(at) == "const") || inspects(source.word(callee)),
+            Some(function) => source.repeats(&own, function.body..function.tokens.end).all(is_read) || is_trusted(),
+            None => parameter.clone().any(|at| source.word(at) == "const") || is_trusted(),
         }
     }
 
@@ -438,6 +473,7 @@ impl Scene<'_> {
             for &(next, if_true) in &nodes[index].next {
                 let state = match failures[index] {
                     _ if refusals.contains(&(index, next)) => HANDED,
+                    _ if self.is_given_back(resource, index, next) => resource.states[index],
                     Some(failure) if failure == if_true => state & (UNSET | GONE) | NULL,
                     Some(_) => state & !NULL,
                     None => state,
@@ -457,6 +493,29 @@ impl Scene<'_> {
                 }
             }
         }
+    }
+
+    /// Whether a test gives a resource to a function, and an edge leads straight to the failure of that. A function that
+    /// fails has seldom kept anything.
+    fn is_given_back(&self, resource: &Resource, test: usize, next: usize) -> bool {
+        let (source, nodes) = (self.source, &self.flow.nodes);
+        let is_lent = |place: Tokens| {
+            nodes[test].tokens.contains(&place.start)
+                && taker(source, &place)
+                    .is_some_and(|callee| !takes(source.word(callee)) && !self.pairs.is_release(source.word(callee)))
+        };
+        let is_failure = || {
+            let body = source.whole_statement(source.mate(source.enclosing(nodes[test].tokens.start).last()?)? + 1)?;
+            let exit = nodes[next..]
+                .iter()
+                .take_while(|node| body.contains(&node.tokens.start))
+                .find(|node| node.sort != Sort::Plain)?;
+            Some(exit.sort == Sort::Exit && self.is_failure(&exit.tokens))
+        };
+        resource.events[test] == Event::Hand
+            && nodes[test].sort == Sort::Test
+            && self.mentions(&resource.subject).any(is_lent)
+            && is_failure() == Some(true)
     }
 
     /// The edges on which a call that reports its own success may have failed.

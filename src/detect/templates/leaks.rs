@@ -1,7 +1,7 @@
 //! Ways out of a function on which something is still held.
 
 use super::holding::{Event, Form, GONE, HELD, NULL, Resource};
-use super::names::{owns, standard, verbs};
+use super::names::{borrows, owns, standard, verbs};
 use super::{Scene, Site, habits};
 use crate::c::{self, Sort, Tokens};
 use crate::detect::Kind;
@@ -40,7 +40,13 @@ impl Scene<'_> {
                 .map_or(nodes[exit].tokens.start, |last| last.1);
             let acquire = resource.acquires.iter().copied().rfind(|&callee| callee < at);
             let story = acquire.unwrap_or(self.function.body)..at + 1;
-            let is_known = acquire.is_some() || resource.form == Form::Given;
+            // A call that fills a pointer in a loop may use the same block again.
+            let is_reused = resource.form == Form::Filled
+                && matches!(self.source.word(at), "continue" | "}")
+                && nodes[exit].sort == Sort::Jump;
+            let is_known = (acquire.is_some() || resource.form == Form::Given)
+                && !is_reused
+                && !self.is_kept_on_success(resource, exit);
             (is_known && is_wanted(at, &story) && !self.needs(resource, &nodes[exit].tokens)).then_some(())?;
             Some(Site {
                 story,
@@ -94,6 +100,31 @@ impl Scene<'_> {
         let is_exit = |node: usize| matches!(self.flow.nodes[node].sort, Sort::Exit | Sort::Jump);
         let goes_on = is_exit(node) || self.flow.after(node, |_| true).into_iter().any(is_exit);
         (goes_on && !self.needs(resource, &(end..self.function.tokens.end.min(end + 2000)))).then_some((node, end))
+    }
+
+    /// Whether the function releases it only when it fails, and on success may have left it with someone else.
+    fn is_kept_on_success(&self, resource: &Resource, exit: usize) -> bool {
+        let (source, nodes) = (self.source, &self.flow.nodes);
+        let fails =
+            |node: usize| matches!(nodes[node].sort, Sort::Exit | Sort::Jump) && self.is_failure(&nodes[node].tokens);
+        let is_before_failure = |&release: &usize| {
+            self.flow
+                .node_at(release)
+                .and_then(|node| (node..nodes.len()).find(|&node| matches!(nodes[node].sort, Sort::Exit | Sort::Jump)))
+                .is_some_and(fails)
+        };
+        let is_passed = |place: Tokens| {
+            source.enclosing(place.start).any(|open| {
+                source.is_call(open - 1) && !borrows(source.word(open - 1)) && !resource.releases.contains(&(open - 1))
+            })
+        };
+        let is_private = resource.acquires.iter().all(|&callee| standard(source.word(callee)).is_some())
+            && !self.mentions(&resource.subject).any(is_passed);
+        !fails(exit)
+            && !resource.releases.is_empty()
+            && resource.releases.iter().all(is_before_failure)
+            && !is_private
+            && (nodes[exit].sort != Sort::Exit || source.parent(nodes[exit].tokens.start) == self.function.body)
     }
 
     /// Whether a resource is held before some nodes, and they do no more than use it.
@@ -186,12 +217,13 @@ impl Scene<'_> {
                         .filter(|_| !habits::has_unary(source, "xfree"))
                         .map(|release| ("named-alike", release.into()))
                 })
-                .or_else(|| named(source).map(|release| ("named-alike", release)))
+                .or_else(|| named(source).filter(|_| owns(name)).map(|release| ("named-alike", release)))
                 .or_else(|| habits::release(source, self.pairs, name).map(|release| ("file-releases", release)))
                 .or_else(|| {
                     self.pairs
                         .counterparts(name)
                         .next()
+                        .filter(|_| owns(name))
                         .and_then(|_| in_headers())
                         .map(|release| ("named-alike", release))
                 });

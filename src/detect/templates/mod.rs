@@ -7,6 +7,7 @@ mod habits;
 mod holding;
 mod inputs;
 mod leaks;
+mod members;
 mod names;
 mod pairs;
 mod released;
@@ -100,8 +101,8 @@ impl Templates {
     /// One whose shapes suit any site of a kind, if the kind has such.
     pub fn of_kind(&self, kind: Kind) -> Option<&Template> {
         let mut own = self.templates.iter().filter(|template| template.kind == kind.name());
-        let first = own.next()?;
-        own.all(|other| other.add.iter().all(|shape| first.add.contains(shape))).then_some(first)
+        own.next()
+            .filter(|_| matches!(kind, Kind::Leak | Kind::MissingUnlock | Kind::UncheckedResult | Kind::MissingBreak))
     }
 }
 
@@ -178,10 +179,17 @@ impl<'a> Scene<'a> {
         }
         for callee in self.calls() {
             sites.extend(self.unchecked(callee, nearby, is_wanted));
-            let rules = [Self::lost_by_realloc, Self::unbounded_input, Self::unbounded_copy, Self::text_as_format];
+            let rules = [
+                Self::lost_by_realloc,
+                Self::unbounded_input,
+                Self::unbounded_copy,
+                Self::text_as_format,
+                Self::forgotten_member,
+            ];
             sites.extend(rules.iter().filter_map(|rule| rule(self, callee)));
         }
         sites.extend(self.falls_through());
+        sites.extend((0..self.flow.nodes.len()).filter_map(|node| self.only_reported(node)));
         sites.retain(|site| is_wanted(site.at.start, &site.story));
         sites
     }

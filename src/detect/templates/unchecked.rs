@@ -109,11 +109,14 @@ impl Scene<'_> {
             return None;
         }
         let is_followed = used.is_some_and(is_followed);
+        if !is_standard && !is_followed && source.resolve(target.end - 1).is_none_or(|d| d.pointers == 0) {
+            return None;
+        }
         let is_memory = name.to_ascii_lowercase().contains("alloc")
             || name.ends_with("dup") && !is_descriptor
             || has_piece(name, &["new", "create"]);
         let (mut checked, mut all) = checks(source, name, callee);
-        let is_own = all >= ENOUGH || is_standard || !is_followed || !is_memory || checked < all;
+        let is_own = all >= ENOUGH || is_standard || used.is_none() || !is_memory || checked < all;
         if !is_own {
             nearby
                 .mentioning(source, name)
@@ -169,6 +172,62 @@ impl Scene<'_> {
         site.facts.extend(verbs(name).last().map(|verb| format!("from-{verb}")));
         site.cwe = if is_descriptor { Some(252) } else { site.cwe };
         Some(Site { story, ..self.bind_tests(site, &target, is_descriptor).bind("$missing", source.words(target)) })
+    }
+
+    /// `if (!p) { warn("no memory"); } p->size = 0;`
+    pub(super) fn only_reported(&self, node: usize) -> Option<Site> {
+        let (source, test) = (self.source, &self.flow.nodes[node]);
+        let open = source
+            .enclosing(test.tokens.start)
+            .last()
+            .filter(|&open| test.sort == Sort::Test && source.word(open - 1) == "if")?;
+        let close = source.mate(open)?;
+        let body = source.whole_statement(close + 1).filter(|body| {
+            source.word(body.start) == "{" && source.word(body.end) != "else" && source.is_call(body.start + 1)
+        })?;
+        let pointer = Some(source.expression_from(test.tokens.start, 9)).filter(|pointer| {
+            !pointer.is_empty() && source.is_path(pointer) && close - open <= test.tokens.len() + 2
+        })?;
+        let if_null = tests_failure(source, test.tokens.clone(), &pointer)?;
+        let report = test
+            .next
+            .iter()
+            .find(|next| next.1 == if_null)
+            .map(|next| next.0)
+            .filter(|&next| self.flow.nodes[next].tokens == (body.start + 1..body.end - 1))?;
+        // The function that reports must be known to return.
+        let is_followed_by_exit = |&at: &u32| {
+            source.mate(at as usize + 1).is_some_and(|close| matches!(source.word(close + 2), "return" | "goto"))
+        };
+        let returns = source
+            .occurrences(source.symbol(body.start + 1))
+            .iter()
+            .take(64)
+            .filter(|at| is_followed_by_exit(at))
+            .count()
+            > 1;
+        let is_only_text = body.clone().any(|at| source.kind(at) == c::Kind::String)
+            && source.repeats(&pointer, body.clone()).next().is_none();
+        let uses = (returns
+            && is_only_text
+            && !body.clone().any(|at| has_piece(source.word(at), &["fatal", "panic", "die", "exit"])))
+        .then(|| self.first_mentions(report, &pointer))?;
+        let [used] = &uses[..] else { return None };
+        let is_followed = is_dereferenced(source, used)
+            || taker(source, used)
+                .is_some_and(|callee| follows_pointers(source.word(callee)) && used.start == callee + 2);
+        let is_direct = self.flow.node_at(used.start).is_some_and(|own| {
+            own > report && self.flow.nodes[report..own].iter().all(|node| node.sort == Sort::Plain)
+        });
+        let reason = format!(
+            "this only reports that `{}` is null, and line {} uses it",
+            source.text(pointer.clone()),
+            source.line(used.start)
+        );
+        let site =
+            Site::new(Kind::UncheckedResult, body.start + 1..body.start + 2, reason).place(body.end - 1..body.end - 1);
+        let site = Site { story: test.tokens.start..used.end, cwe: Some(476), ..site }.facts([("only-reported", true)]);
+        (is_followed && is_direct).then(|| site.bind("$missing", source.words(pointer)))
     }
 
     /// `p = realloc(p, n);`, where the function goes on after a failure without the old block.

@@ -114,20 +114,15 @@ def main() -> None:
     options = parser.parse_args()
     options.results.mkdir(parents=True, exist_ok=True)
 
-    # The paper's networks are slow to train, so on the largest set they get one fold.
     rows: dict[str, list[Run]] = {}
     for collection in SETS:
-        names = list(exercises(options.clones, collection))
-        parts = {"": names}
-        if collection == "C-Pack-IPAs":
-            parts = {
-                f" {part}": [n for n in names if int(n[-1]) % 2 == odd] for odd, part in enumerate(("even", "odd"))
-            }
-        for part, own in parts.items():
-            for method, flags in (PAPER | OURS).items():
-                for folds in ([1] if method in PAPER else [1, FOLDS]) if part else [FOLDS]:
-                    runs = [Run(collection, name, fold, flags) for name in own for fold in range(folds)]
-                    rows[f"{collection}{part}{', one fold' if folds == 1 else ''} | {method}"] = runs
+        # Our method was designed on this set's odd exercises. The paper's networks are slow on it, and get one fold.
+        is_large = collection == "C-Pack-IPAs"
+        names = [name for name in exercises(options.clones, collection) if not (is_large and int(name[-1]) % 2)]
+        for method, flags in (PAPER | OURS).items():
+            folds = 1 if is_large and method in PAPER else FOLDS
+            runs = [Run(collection, name, fold, flags) for name in names for fold in range(folds)]
+            rows[f"{collection}{', one fold' if folds == 1 else ''} | {method}"] = runs
     sizes = {
         f"{title} | {method}": [
             Run(*exercise, 0, f"{flags} --hidden {hidden}".removesuffix(" --hidden 200"))

@@ -48,12 +48,16 @@ struct Builder<'a> {
     switch: Option<(usize, bool)>,
     labels: FxHashMap<Symbol, usize>,
     gotos: Vec<usize>,
+    /// Where the function's last statement starts.
+    last: usize,
 }
 
 impl Flow {
     pub fn of(source: &Source, function: &Function) -> Option<Self> {
         let (nodes, breaks, continues, labels, gotos) = Default::default();
-        let mut builder = Builder { source, nodes, breaks, continues, switch: None, labels, gotos };
+        let last = source.statement(function.tokens.end.saturating_sub(3).max(function.body)).start;
+        let last = if source.word(last + 1) == ":" { last + 2 } else { last };
+        let mut builder = Builder { source, nodes, breaks, continues, switch: None, labels, gotos, last };
         let start = (function.tokens.len() <= LENGTH)
             .then(|| builder.add(function.body..function.body + 1, Sort::Plain, vec![]))?;
         let (end, loose) = builder.statement(function.body, start, 0)?;
@@ -93,10 +97,25 @@ pub fn never_returns(name: &str) -> bool {
             && !super::pieces(name).any(|piece| matches!(piece, "if" | "on" | "mutex"))
 }
 
-fn is_return_macro(name: &str) -> bool {
-    let is_conditional =
-        |piece| matches!(piece, "IF" | "ON" | "TEST" | "CHECK" | "UNLESS" | "WHEN" | "ERR" | "ERROR" | "FAIL");
-    super::is_upper(name) && super::pieces(name).last() == Some("RETURN") && !super::pieces(name).any(is_conditional)
+/// Whether a statement is a macro that returns: it is named so, nothing but a label follows it in its block, and in lower
+/// case, where it could be a function, its like ends the function too.
+fn is_return_macro(source: &Source, statement: &Tokens, last: usize) -> bool {
+    let stem = |at: usize| {
+        let name = source.word(at).to_ascii_lowercase();
+        let is_conditional =
+            |piece| matches!(piece, "if" | "on" | "test" | "check" | "unless" | "when" | "err" | "error" | "fail");
+        let place = super::pieces(&name).position(|piece| piece == "return")?;
+        (!super::pieces(&name).any(is_conditional)).then(|| super::pieces(&name).take(place).collect::<String>())
+    };
+    let (name, next) = (source.word(statement.start), statement.end);
+    let is_last = matches!(source.word(next), "}" | "case" | "default" | "else")
+        || source.word(next + 1) == ":"
+        || matches!(source.word(statement.start - 1), ")" | "else");
+    is_last
+        && name.len() >= "return".len()
+        && stem(statement.start).is_some_and(|own| {
+            if super::is_upper(name) { name.ends_with("RETURN") } else { !own.is_empty() && stem(last) == Some(own) }
+        })
 }
 
 impl Builder<'_> {
@@ -245,7 +264,7 @@ impl Builder<'_> {
             (word, _) => {
                 let end = source.simple_statement_end(at).filter(|_| word != "else")?;
                 let sort = match word {
-                    _ if word == "return" || is_return_macro(word) => Sort::Exit,
+                    _ if word == "return" || is_return_macro(source, &(at..end), self.last) => Sort::Exit,
                     "goto" | "break" | "continue" => Sort::Jump,
                     _ => Sort::Plain,
                 };

@@ -45,7 +45,8 @@ impl Detector<'_> {
 
         let (number, templates) = (source.line(line.start), self.templates());
         // A site counts if the line is anywhere in its story, because analyzers point at causes and at harms alike.
-        let lines = Lines { new: vec![number..source.line(line.end) + 1], cuts: vec![number..number + 1] };
+        let (new, cut) = (number..source.line(line.end) + 1, number..number + 1);
+        let lines = Lines { new: vec![new], cuts: vec![cut] };
         visit_sites(source, &lines, templates, nearby, |scene, sites| {
             for site in sites {
                 let chosen = templates.choose(&site);

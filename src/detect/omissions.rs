@@ -1,7 +1,7 @@
 //! The templates as a proposer: their sites on some lines, each with the patch that the BiLSTM likes best.
 
 use super::contradictions::{self, Certainty};
-use super::templates::{Scene, Site, Template, Templates, patches};
+use super::templates::{SITES, Scene, Site, Template, Templates, patches};
 use crate::c::{Edit, Source, Tokens, WALK};
 use crate::change::Lines;
 use crate::model::{Model, likelihood};
@@ -77,6 +77,7 @@ pub fn find<'a>(
             )
         };
         sites.sort_by_key(order);
+        sites.truncate(SITES);
         let starts: Vec<_> = sites.iter().map(|site| site.at.start).collect();
         for mut site in sites {
             let line = source.line(site.at.start);

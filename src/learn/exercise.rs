@@ -241,13 +241,15 @@ fn with_own_words(start: &Model, sources: &[Source], versions: &[Canonical]) -> 
     Ok((Vocabulary::new(words)?, parameters))
 }
 
-type Tested<'a> = (&'a Program<'a>, Option<([f32; SIGNS], f32)>);
+/// A program's signs, and the gain of its best repair.
+type Signs = ([f32; SIGNS], f32);
+type Tested<'a> = (&'a Program<'a>, Option<Signs>);
 
 /// Sets the verdict's weights and thresholds from programs that were judged by models that had not seen them.
 fn calibrate(exercise: &mut Exercise, tested: &[Tested]) -> Validation {
     let (programs, signs): (Vec<_>, Vec<_>) =
         tested.iter().filter_map(|(program, signs)| Some((*program, (*signs)?))).unzip();
-    let of_correct = |share: f32, value: &dyn Fn(&([f32; SIGNS], f32)) -> f32| {
+    let of_correct = |share: f32, value: &dyn Fn(&Signs) -> f32| {
         let mut values: Vec<_> = programs
             .iter()
             .zip(&signs)

@@ -32,7 +32,7 @@ impl Beam {
     /// Splices come in order, lie within the code, and each change something.
     fn allows(&self, step: Step, code: usize) -> bool {
         let last = self.splices.last();
-        let is_done = last.is_some_and(|last| !self.is_open && !(last.at.is_empty() && last.words.is_empty()));
+        let is_done = last.is_some_and(|last| !(self.is_open || last.at.is_empty() && last.words.is_empty()));
         match (step, last) {
             (Step::Place(at), None) => at <= code,
             (Step::Place(at), Some(last)) => {

@@ -121,13 +121,39 @@ fn what_is_handed_on_does_not_leak() {
             "int f(struct list *list, int n)\n{{\n    char *text = malloc(9);\n    if (!text)\n        return -1;\n    {handing}\n    if (n)\n        return -2;\n    return 0;\n}}\n"
         )
     };
-    for handing in
-        ["list->text = text;", "list_append(list, text);", "keep(list, text);", "last = text + 1;", "exit(1);"]
-    {
+    for handing in [
+        "list->text = text;",
+        "list_append(list, text);",
+        "keep(list, text);",
+        "last = text + 1;",
+        "exit(1);",
+        "log_add((long)text);",
+    ] {
         repo.write("f.c", function(handing));
         assert!(kinds(&repo, "--all").is_empty(), "{handing}");
     }
     repo.write("f.c", function("strcpy(text, \"a\");"));
+    assert_eq!(kinds(&repo, "--all"), ["leak"]);
+}
+
+#[test]
+fn idioms_that_look_like_omissions_are_left_alone() {
+    let repo = Repo::plain();
+    let start = "char *text = malloc(9);\nif (!text)\ntraced_return_int(-1);\n";
+    for body in [
+        format!(
+            "{start}if (n)\ngoto bad;\nfree(text);\ntraced_return_int(0);\nbad:\nfree(text);\ntraced_return_int(1);"
+        ),
+        format!("{start}TRACE_RETURN(n);\n*out = text;\ntraced_return_int(0);"),
+        format!("{start}if (n) {{\ntable_free(out, text);\nreturn 1;\n}}\nfree(text);\ntraced_return_int(0);"),
+        "int fd = open(*out, 0);\nif (fd < 0)\nreturn 1;\nstream = xfdopen_for_write(fd);\nreturn 0;".into(),
+        "switch (n) {\ncase 4: sum += 4;\ncase 3: sum += 3;\ncase 2: sum += 2;\ncase 1: sum++;\n}\nreturn 0;".into(),
+    ] {
+        repo.write("f.c", format!("int f(char **out, int n)\n{{\n{body}\n}}\n"));
+        assert_eq!(kinds(&repo, "--all"), [""; 0], "{body}");
+    }
+    let body = format!("{start}if (n)\ntraced_return_int(1);\nfree(text);\ntraced_return_int(0);");
+    repo.write("f.c", format!("int f(int n)\n{{\n{body}\n}}\n"));
     assert_eq!(kinds(&repo, "--all"), ["leak"]);
 }
 

@@ -278,8 +278,7 @@ impl<'a> Draft<'a> {
                 .map_or(-3.0, |guess| guess.gain)
         };
         let guess = |(name, spelling): (&String, &String)| {
-            let likeness =
-                similar::TextDiff::from_chars(&own.word(at).to_lowercase(), &spelling.to_lowercase()).ratio();
+            let likeness = similar::TextDiff::from_chars(own.word(at).to_lowercase(), spelling.to_lowercase()).ratio();
             Guess {
                 splice: Splice { at: at..at + 1, words: vec![name.clone()] },
                 kind: Kind::Undeclared,

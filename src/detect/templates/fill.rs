@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::holding::{Event, Form, GONE, HELD, NULL, UNSET};
 use super::names::accepts_null;
 use super::{Scene, Site};
-use crate::c::{Edit, Sort, Source, Splice};
+use crate::c::{Edit, Sort, Source, Splice, Tokens};
 
 /// A variable of the shapes, and one way to fill it.
 pub type Binding = (&'static str, Vec<String>);
@@ -99,6 +99,42 @@ fn braced(source: &Source, splice: Splice) -> Option<Vec<Splice>> {
 }
 
 impl Scene<'_> {
+    /// Fills `$valid` and `$failed`.
+    pub(super) fn bind_tests(&self, site: Site, subject: &Tokens, is_descriptor: bool) -> Site {
+        let x = self.source.words(subject.clone());
+        let tests: &[[&str; 2]] = match is_descriptor {
+            true => &[["$ >= 0", "$ < 0"], ["$ != - 1", "$ == - 1"]],
+            false if self.source.find("NULL").is_none() => &[["$", "! $"]],
+            false => &[["$", "! $"], ["$ != NULL", "$ == NULL"], ["NULL != $", "NULL == $"]],
+        };
+        let spelled =
+            |test: &'static str| test.split(' ').flat_map(|word| if word == "$" { x.clone() } else { vec![word] });
+        // The file's own way comes first.
+        let source = self.source;
+        let near = source.tokens().start.max(site.at.start.saturating_sub(2000))
+            ..source.tokens().end.min(site.at.start + 2000);
+        let is_like = |at: usize, failed: &str| match failed {
+            "! $" => {
+                source.word(at) == "!"
+                    && source.word(at + 2) == ")"
+                    && source.resolve(at + 1).is_some_and(|d| d.pointers > 0)
+            }
+            _ => failed
+                .split(' ')
+                .filter(|word| *word != "$")
+                .zip(at..)
+                .all(|(word, at)| word == source.word(at) || word == "==" && source.word(at) == "!="),
+        };
+        let mut tests = tests.to_vec();
+        tests.sort_by_cached_key(|[_, failed]| {
+            std::cmp::Reverse(near.clone().filter(|&at| is_like(at, failed)).count())
+        });
+        tests
+            .iter()
+            .take(2)
+            .fold(site, |site, [valid, failed]| site.bind("$valid", spelled(valid)).bind("$failed", spelled(failed)))
+    }
+
     /// How many ways out may leak, how many releases may be of what is not held, and how many uses may be of what is gone.
     fn hazards(&self) -> [usize; 3] {
         let mut counts = [0; 3];

@@ -1,7 +1,7 @@
 //! What a project does with the result of a function, going by its other calls.
 
-use super::holding::{taker, tests_failure};
 use super::pairs::Pairs;
+use super::uses::{taker, tests_failure};
 use crate::c::{Source, Tokens, WALK, is_comparison};
 use crate::detect::contradictions::receiver;
 

@@ -1,7 +1,7 @@
 //! Numbers from outside that are used as an index, a length or a size before any bound.
 
-use super::holding::{object, taker};
 use super::names::reads_number;
+use super::uses::{object, taker};
 use super::{Scene, Site};
 use crate::c::{self, Declaration, Sort, Tokens};
 use crate::detect::Kind;

@@ -2,10 +2,9 @@
 
 use super::holding::{Event, Form, GONE, HELD, NULL, Resource};
 use super::names::{borrows, owns, standard, verbs};
-use super::{Scene, Site, habits};
-use crate::c::{self, Sort, Tokens};
+use super::{SITES, Scene, Site};
+use crate::c::{Sort, Tokens};
 use crate::detect::Kind;
-use crate::detect::contradictions::has_piece;
 use crate::nearby::Nearby;
 
 impl Scene<'_> {
@@ -28,16 +27,14 @@ impl Scene<'_> {
             _ => false,
         };
         let mut exits: Vec<_> = (0..nodes.len()).filter(|&index| resource.leaks_at(index)).filter(is_way_out).collect();
-        if let Some((node, _)) = self.after_last_use(resource).filter(|_| !is_main) {
+        let last_use = self.after_last_use(resource).filter(|_| !is_main);
+        if let Some((node, _)) = last_use {
             let later = self.flow.after(node, |_| true);
             exits.retain(|exit| *exit < node || !later.contains(exit) && *exit != node);
             exits.push(node);
         }
         let site = |&exit: &usize| {
-            let at = self
-                .after_last_use(resource)
-                .filter(|last| last.0 == exit)
-                .map_or(nodes[exit].tokens.start, |last| last.1);
+            let at = last_use.filter(|last| last.0 == exit).map_or(nodes[exit].tokens.start, |last| last.1);
             let acquire = resource.acquires.iter().copied().rfind(|&callee| callee < at);
             let story = acquire.unwrap_or(self.function.body)..at + 1;
             // A call that fills a pointer in a loop may use the same block again.
@@ -53,7 +50,7 @@ impl Scene<'_> {
                 ..self.leak(resource, exit, at, acquire, nearby)?.facts([("only-leak", exits.len() == 1)])
             })
         };
-        exits.iter().filter_map(site).collect()
+        exits.iter().filter_map(site).take(SITES).collect()
     }
 
     /// The node and the token after the last statement that has any use for a local resource, in the block that acquires
@@ -77,9 +74,8 @@ impl Scene<'_> {
             .nodes
             .iter()
             .map(|node| source.enclosing(node.tokens.start).last().map_or(node.tokens.start, |open| open - 1));
-        let start = starts
-            .filter(|&at| at <= last.start && source.parent(at) == block && source.starts_statement(at))
-            .last()?;
+        let start =
+            starts.rev().find(|&at| at <= last.start && source.parent(at) == block && source.starts_statement(at))?;
         let (end, close) = (source.whole_statement(start)?.end, source.mate(block)?);
         let node = self.flow.nodes.partition_point(|node| node.tokens.start < end);
         let next =
@@ -148,92 +144,6 @@ impl Scene<'_> {
             && (is_forward || later.iter().any(|&node| is_renewed(node)))
     }
 
-    /// Whether some tokens may need the resource: under its lock, or through a pointer that was taken from it.
-    pub(super) fn needs(&self, resource: &Resource, tokens: &Tokens) -> bool {
-        let source = self.source;
-        let is_derived = |at: usize| {
-            let name = at..at + 1;
-            let values = self
-                .mentions(&name)
-                .filter(|place| source.word(place.end) == "=")
-                .map(|place| source.expression_from(place.end + 1, 0));
-            let is_copy = |value: &Tokens| {
-                value.clone().any(|at| {
-                    source.is_call(at)
-                        && self.pairs.is_acquire(source.word(at))
-                        && !has_piece(source.word(at), &["get"])
-                })
-            };
-            values
-                .filter(|value| !is_copy(value))
-                .any(|value| source.repeats(&resource.subject, value).next().is_some())
-        };
-        let is_pointer = |&at: &usize| {
-            source.is_name(at) && !source.is_member(at) && source.resolve(at).is_some_and(|d| d.depth() > 0)
-        };
-        resource.form == Form::Called
-            && source.word(tokens.start) == "return"
-            && tokens.clone().any(|at| source.word(at) == "->" || source.is_call(at) && !c::is_upper(source.word(at)))
-            || !resource.subject.is_empty()
-                && (source.repeats(&resource.subject, tokens.clone()).next().is_some()
-                    || tokens.clone().filter(is_pointer).any(is_derived))
-    }
-
-    /// The statements that would release it, the likeliest first, each with where the knowledge comes from.
-    pub(super) fn ways_to_release(
-        &self,
-        resource: &Resource,
-        near: usize,
-        nearby: Option<&Nearby>,
-    ) -> Vec<(&'static str, Vec<String>)> {
-        let source = self.source;
-        let mut own = resource.releases.clone();
-        own.sort_by_key(|release| release.abs_diff(near));
-        let call = |callee: usize| {
-            let start = source.expression_before(callee + 1, 12).start;
-            let tokens = source.without_cast(start..source.mate(callee + 1)? + 1);
-            let is_seen = |at: usize| {
-                !source.is_name(at)
-                    || source.is_member(at)
-                    || source.resolve(at).is_none_or(|d| source.is_in_scope(d, near))
-            };
-            tokens
-                .clone()
-                .all(is_seen)
-                .then(|| source.words(tokens).into_iter().chain([";"]).map(String::from).collect())
-        };
-        let mut ways: Vec<_> = own.into_iter().filter_map(call).map(|words| ("released-elsewhere", words)).collect();
-        ways.dedup();
-        ways.truncate(2);
-        let name = resource.acquires.first().map_or("", |&callee| source.word(callee));
-        if ways.is_empty() && resource.form == Form::Assigned && self.is_local(&resource.subject) {
-            let named =
-                |other: &c::Source| self.pairs.counterparts(name).find(|release| habits::has_unary(other, release));
-            let in_headers = || nearby?.mentioning(source, name).find_map(|other| named(&other));
-            let found = (standard(name).map(|release| ("standard", release.into())))
-                .or_else(|| {
-                    name.strip_prefix('x')
-                        .and_then(standard)
-                        .filter(|_| !habits::has_unary(source, "xfree"))
-                        .map(|release| ("named-alike", release.into()))
-                })
-                .or_else(|| named(source).filter(|_| owns(name)).map(|release| ("named-alike", release)))
-                .or_else(|| habits::release(source, self.pairs, name).map(|release| ("file-releases", release)))
-                .or_else(|| {
-                    self.pairs
-                        .counterparts(name)
-                        .next()
-                        .filter(|_| owns(name))
-                        .and_then(|_| in_headers())
-                        .map(|release| ("named-alike", release))
-                });
-            ways.extend(found.map(|(basis, release)| {
-                (basis, [&release, "(", source.word(resource.subject.start), ")", ";"].map(String::from).into())
-            }));
-        }
-        ways
-    }
-
     fn leak(
         &self,
         resource: &Resource,
@@ -273,40 +183,8 @@ impl Scene<'_> {
         let mut site = Site::new(if is_lock { Kind::MissingUnlock } else { Kind::Leak }, shown..shown + 1, reason);
         site.cwe = if is_lock || releaser.contains("free") { site.cwe } else { Some(772) };
 
-        // The release may also go before the calls that lead up to the exit.
-        let mut start = at;
-        site.places.push(at..at);
-        while let Some(last) = Some(source.statement(start - 2))
-            .filter(|_| source.word(start - 1) == ";" && site.places.len() < 4 && is_exit)
-        {
-            let is_simple = source.starts_statement(last.start)
-                && source.kind(last.start) == c::Kind::Name
-                && source.word(last.start + 1) != ":"
-                && last.end + 1 == start;
-            if !is_simple
-                || acquire.is_some_and(|callee| last.contains(&callee))
-                || self.needs(resource, &last)
-                || resource.form == Form::Called && !self.is_report(&last)
-                || subject.len() > 1
-                    && !last.clone().any(|at| source.kind(at) == c::Kind::String)
-                    && !self.frees_owner(subject, &last)
-            {
-                break;
-            }
-            start = last.start;
-            // What a member belongs to must outlive it.
-            site.places.retain(|_| !self.frees_owner(subject, &last));
-            site.places.push(start..start);
-        }
-        if subject.len() > 1
-            && self.calls().any(|callee| {
-                (acquire.unwrap_or(0)..start).contains(&callee)
-                    && self.frees_owner(subject, &source.statement(callee))
-                    && self.flow.node_at(callee).is_some_and(|node| self.flow.after(node, |_| true).contains(&exit))
-            })
-        {
-            return None;
-        }
+        site.places = self.places_to_release(resource, exit, at, is_exit)?;
+        let start = site.places.last()?.start;
         let block = source.parent(at)..at;
         let is_in_branch = is_exit
             && (source.parent(at) != self.function.body || !source.starts_statement(at) && source.word(at) != "}");
@@ -347,62 +225,5 @@ impl Scene<'_> {
         } else {
             self.bind_tests(site, subject, resource.is_descriptor(source))
         })
-    }
-
-    /// Whether a statement only says something or sets a result.
-    fn is_report(&self, statement: &Tokens) -> bool {
-        let source = self.source;
-        !statement
-            .clone()
-            .any(|at| source.word(at) == "->" || source.is_call(at) && self.pairs.is_release(source.word(at)))
-            && (statement.clone().any(|at| source.kind(at) == c::Kind::String)
-                || self.is_local(&(statement.start..statement.start + 1)))
-    }
-
-    fn frees_owner(&self, member: &Tokens, within: &Tokens) -> bool {
-        let source = self.source;
-        let frees = |at: usize| {
-            source.is_call(at)
-                && self.pairs.is_release(source.word(at))
-                && source.symbol(at + 2) == source.symbol(member.start)
-                && source.word(at + 3) == ")"
-        };
-        member.len() > 1 && within.clone().any(frees)
-    }
-
-    /// Fills `$valid` and `$failed`.
-    pub(super) fn bind_tests(&self, site: Site, subject: &Tokens, is_descriptor: bool) -> Site {
-        let x = self.source.words(subject.clone());
-        let tests: &[[&str; 2]] = match is_descriptor {
-            true => &[["$ >= 0", "$ < 0"], ["$ != - 1", "$ == - 1"]],
-            false if self.source.find("NULL").is_none() => &[["$", "! $"]],
-            false => &[["$", "! $"], ["$ != NULL", "$ == NULL"], ["NULL != $", "NULL == $"]],
-        };
-        let spelled =
-            |test: &'static str| test.split(' ').flat_map(|word| if word == "$" { x.clone() } else { vec![word] });
-        // The file's own way comes first.
-        let source = self.source;
-        let near = source.tokens().start.max(site.at.start.saturating_sub(2000))
-            ..source.tokens().end.min(site.at.start + 2000);
-        let is_like = |at: usize, failed: &str| match failed {
-            "! $" => {
-                source.word(at) == "!"
-                    && source.word(at + 2) == ")"
-                    && source.resolve(at + 1).is_some_and(|d| d.pointers > 0)
-            }
-            _ => failed
-                .split(' ')
-                .filter(|word| *word != "$")
-                .zip(at..)
-                .all(|(word, at)| word == source.word(at) || word == "==" && source.word(at) == "!="),
-        };
-        let mut tests = tests.to_vec();
-        tests.sort_by_cached_key(|[_, failed]| {
-            std::cmp::Reverse(near.clone().filter(|&at| is_like(at, failed)).count())
-        });
-        tests
-            .iter()
-            .take(2)
-            .fold(site, |site, [valid, failed]| site.bind("$valid", spelled(valid)).bind("$failed", spelled(failed)))
     }
 }

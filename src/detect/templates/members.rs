@@ -1,7 +1,7 @@
 //! Members that are lost with the struct that holds them.
 
-use super::holding::object;
 use super::names::{borrows, owns};
+use super::uses::object;
 use super::{Scene, Site};
 use crate::c::Source;
 use crate::detect::Kind;

@@ -1,6 +1,8 @@
 //! Missing checks and releases. A site is a place where one may be missing, with facts about it; a template says which
 //! facts make it worth a finding, and the shapes that its patch can take.
 
+mod dangling;
+mod events;
 mod exits;
 mod fill;
 mod habits;
@@ -10,10 +12,12 @@ mod leaks;
 mod members;
 mod names;
 mod pairs;
-mod released;
+mod releases;
+mod resources;
 mod strings;
 mod switches;
 mod unchecked;
+mod uses;
 
 use std::sync::LazyLock;
 
@@ -21,9 +25,10 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use fill::{Binding, patches};
-pub use holding::{Form, object, taker};
+pub use holding::Form;
 pub use names::verbs;
 pub use pairs::{Pair, Pairs};
+pub use uses::{object, taker};
 
 use super::kinds::Kind;
 use crate::c::{Flow, Function, Source, Splice, Tokens};
@@ -31,6 +36,8 @@ use crate::finding::Level;
 use crate::nearby::Nearby;
 
 const FORMAT: u32 = 1;
+/// The most sites of one function that get a patch, because each patch is judged on the whole function.
+pub const SITES: usize = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -48,6 +48,7 @@ pub fn borrows(name: &str) -> bool {
         || standard(name).is_some() && !matches!(name, "realloc" | "reallocarray" | "fdopen")
         || matches!(name, "stat" | "lstat" | "access" | "unlink" | "mkdir" | "perror" | "getline" | "assert" | "qsort")
         || has_piece(name, &["printf", "log", "debug", "dbg", "warn", "warning", "warnx", "trace", "print", "syslog"])
+            && !takes(name)
 }
 
 /// Whether it says that it only reads or fills what it is given.
@@ -71,9 +72,9 @@ pub fn owns(name: &str) -> bool {
 /// Whether it says that it keeps what it is given.
 #[rustfmt::skip]
 pub fn takes(name: &str) -> bool {
-    has_piece(name, &[
+    name.contains("fdopen") || has_piece(name, &[
         "add", "insert", "append", "prepend", "push", "set", "register", "attach", "enqueue", "queue", "put", "link", "store",
-        "take", "steal", "own", "adopt", "submit", "schedule", "assign", "realloc", "reallocarray", "fdopen", "fdopendir",
+        "take", "steal", "own", "adopt", "submit", "schedule", "assign", "realloc", "reallocarray",
         "putenv", "setvbuf", "setbuf", "pthread", "dup", "ptr", "move", "chain", "wrap",
     ])
 }

@@ -24,7 +24,10 @@ impl Scene<'_> {
                 .take(64)
                 .filter(|&&other| other != case && source.parent(nodes[other].tokens.start) == source.parent(at))
                 .collect();
-            let is_explained = source.has_comment(source.span(last.end - 1).end..source.span(at).start)
+            // Where several cases run on, that is the design.
+            let falling = siblings.iter().filter(|&&&other| falls(other)).count();
+            let is_explained = falling > 1
+                || source.has_comment(source.span(last.end - 1).end..source.span(at).start)
                 || (last.start..at)
                     .any(|i| source.in_directive(i) || source.word(i).to_ascii_lowercase().contains("fall"))
                 || crate::c::is_upper(source.word(last.start));
@@ -32,7 +35,7 @@ impl Scene<'_> {
             let target = source.expression_from(last.start, 1);
             let reason = format!("this case runs on into the one on line {}", source.line(at));
             let site = Site::new(Kind::MissingBreak, last.end - 1..last.end, reason).place(at..at).facts([
-                ("others-break", siblings.len() > 2 && !siblings.iter().any(|&&other| falls(other))),
+                ("others-break", siblings.len() > 2 && falling == 0),
                 (
                     "overwritten",
                     source.word(target.end) == "="

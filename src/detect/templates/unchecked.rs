@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use super::habits::{checks, is_checked_at};
-use super::holding::{is_dereferenced, taker, tests_failure};
 use super::names::{follows_pointers, gives_descriptor, standard, verbs};
+use super::uses::{is_dereferenced, taker, tests_failure};
 use super::{Scene, Site};
 use crate::c::{self, Sort, Tokens};
 use crate::detect::Kind;
@@ -155,8 +155,8 @@ impl Scene<'_> {
             (
                 "function-checks",
                 self.flow.nodes.iter().any(|node| {
-                    node.sort == Sort::Test && source.word(node.tokens.start - 1) == "!"
-                        || node.sort == Sort::Test && source.word(node.tokens.end - 1) == "NULL"
+                    node.sort == Sort::Test
+                        && (source.word(node.tokens.start - 1) == "!" || source.word(node.tokens.end - 1) == "NULL")
                 }),
             ),
             (
@@ -199,13 +199,9 @@ impl Scene<'_> {
         let is_followed_by_exit = |&at: &u32| {
             source.mate(at as usize + 1).is_some_and(|close| matches!(source.word(close + 2), "return" | "goto"))
         };
-        let returns = source
-            .occurrences(source.symbol(body.start + 1))
-            .iter()
-            .take(64)
-            .filter(|at| is_followed_by_exit(at))
-            .count()
-            > 1;
+        let calls = source.occurrences(source.symbol(body.start + 1));
+        let calls = &calls[..calls.len().min(64)];
+        let returns = calls.iter().filter(|at| is_followed_by_exit(at)).count() > (calls.len() / 3).max(1);
         let is_only_text = body.clone().any(|at| source.kind(at) == c::Kind::String)
             && source.repeats(&pointer, body.clone()).next().is_none();
         let uses = (returns

@@ -1,7 +1,8 @@
 //! Uses and releases of what has been released.
 
-use super::holding::{Event, Form, GONE, NULL, Resource, is_dereferenced, taker, tests_failure};
+use super::holding::{Event, Form, GONE, NULL, Resource};
 use super::names::{accepts_null, borrows, is_standard_release};
+use super::uses::{is_dereferenced, taker, tests_failure};
 use super::{Scene, Site};
 use crate::c::{Sort, Splice, Tokens};
 use crate::detect::Kind;

@@ -146,6 +146,8 @@ fn idioms_that_look_like_omissions_are_left_alone() {
         ),
         format!("{start}TRACE_RETURN(n);\n*out = text;\ntraced_return_int(0);"),
         format!("{start}if (n) {{\ntable_free(out, text);\nreturn 1;\n}}\nfree(text);\ntraced_return_int(0);"),
+        "struct job *job = malloc(9);\nif (!job)\nreturn 1;\njob->n = n;\nif (n)\ngoto bad;\nrun(job);\nreturn 0;\nbad:\nfree(job);\nreturn n;".into(),
+        "char *name;\nif (n) {\nname = getenv(*out);\nputs(name);\nreturn 1;\n}\nname = strdup(*out);\nfree(name);\nreturn 0;".into(),
         "int fd = open(*out, 0);\nif (fd < 0)\nreturn 1;\nstream = xfdopen_for_write(fd);\nreturn 0;".into(),
         "switch (n) {\ncase 4: sum += 4;\ncase 3: sum += 3;\ncase 2: sum += 2;\ncase 1: sum++;\n}\nreturn 0;".into(),
     ] {

@@ -2,6 +2,7 @@
 
 use super::holding::{Event, Form, GONE, HELD, NULL, Resource};
 use super::names::{borrows, owns, standard, verbs};
+use super::uses::taker;
 use super::{SITES, Scene, Site};
 use crate::c::{Sort, Tokens};
 use crate::detect::Kind;
@@ -43,7 +44,8 @@ impl Scene<'_> {
                 && nodes[exit].sort == Sort::Jump;
             let is_known = (acquire.is_some() || resource.form == Form::Given)
                 && !is_reused
-                && !self.is_kept_on_success(resource, exit);
+                && !self.is_kept_on_success(resource, exit)
+                && !self.is_filled_and_passed(resource, exit);
             (is_known && is_wanted(at, &story) && !self.needs(resource, &nodes[exit].tokens)).then_some(())?;
             Some(Site {
                 story,
@@ -121,6 +123,22 @@ impl Scene<'_> {
             && resource.releases.iter().all(is_before_failure)
             && !is_private
             && (nodes[exit].sort != Sort::Exit || source.parent(nodes[exit].tokens.start) == self.function.body)
+    }
+
+    /// Whether the function sets a resource's members, and its last step before a way out is to pass it on.
+    /// That is how a callback's data is handed over.
+    fn is_filled_and_passed(&self, resource: &Resource, exit: usize) -> bool {
+        let (source, tokens) = (self.source, &self.flow.nodes[exit].tokens);
+        let earlier: Vec<_> = self.mentions(&resource.subject).filter(|place| place.start < tokens.start).collect();
+        let is_set = |place: &Tokens| source.word(place.end) == "->" && source.word(place.end + 2) == "=";
+        let is_passed = |place: &Tokens| {
+            matches!(source.word(place.end), "," | ")")
+                && self.flow.node_at(place.start) == exit.checked_sub(1)
+                && taker(source, place).is_some_and(|callee| !borrows(source.word(callee)))
+        };
+        self.flow.nodes[exit - 1].sort == Sort::Plain
+            && earlier.last().is_some_and(is_passed)
+            && earlier.iter().any(is_set)
     }
 
     /// Whether a resource is held before some nodes, and they do no more than use it.

@@ -109,7 +109,7 @@ impl Scene<'_> {
                 name,
                 &[
                     "find", "lookup", "search", "entry", "first", "next", "peek", "strchr", "strrchr", "strstr",
-                    "strtok",
+                    "strtok", "getenv",
                 ],
             );
             // Until it is stored back, what another pointer's block has become is not this function's to release.

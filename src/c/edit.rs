@@ -17,6 +17,11 @@ impl Edit {
         Self { span: source.span_of(tokens), text: text.into() }
     }
 
+    /// Whether two edits overlap or meet, so that they cannot both be made.
+    pub fn touches(&self, other: &Self) -> bool {
+        self.span.start <= other.span.end && other.span.start <= self.span.end
+    }
+
     pub fn append(source: &Source, token: usize, text: impl Into<Vec<u8>>) -> Self {
         let end = source.span(token).end;
         Self { span: end..end, text: text.into() }

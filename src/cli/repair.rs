@@ -17,7 +17,7 @@ use crate::model::Model;
 use crate::model::transformer::Transformer;
 use crate::nearby::{Nearby, Tree};
 use crate::repair::warnings::{self, Warning};
-use crate::repair::{BEAMS, CREDIBLE, Flaw, Repairer, Writer};
+use crate::repair::{BEAMS, Flaw, Repairer, Writer, is_credible};
 use crate::report::printable;
 use crate::report::repairs::{self, Repaired};
 
@@ -131,18 +131,14 @@ impl Repair {
     fn write(&self, Repaired { file, flaws }: &Repaired, path: &Path, bound: Option<&Path>) -> Result<()> {
         let (number, mut chosen) = (self.apply.flatten(), Vec::<&Finding>::new());
         for (line, patches) in flaws {
-            let is_clear = |patch: &&Finding| {
-                chosen.iter().all(|other| {
-                    other.edit.span.end < patch.edit.span.start || patch.edit.span.end < other.edit.span.start
-                })
-            };
+            let is_clear = |patch: &&Finding| !chosen.iter().any(|other| other.edit.touches(&patch.edit));
             let patch = match number {
                 Some(number) => {
                     patches.get(usize::from(number) - 1).with_context(|| format!("there is no patch {number}"))
                 }
                 None => patches
                     .first()
-                    .filter(|best| best.confidence >= CREDIBLE)
+                    .filter(|best| is_credible(best.confidence))
                     .context("no patch is credible; --apply=N writes one all the same"),
             };
             match patch

@@ -297,7 +297,7 @@ fn apart(mut findings: Vec<(usize, Finding)>) -> Vec<(usize, Finding)> {
     for (at, finding) in findings {
         let span = finding.edit.span.clone();
         let touches =
-            kept.range(..=span.end).next_back().is_some_and(|(_, (_, other))| other.edit.span.end >= span.start);
+            kept.range(..=span.end).next_back().is_some_and(|(_, (_, other))| other.edit.touches(&finding.edit));
         let earlier = if finding.line == last_line { on_that_line } else { 0 };
         if !touches && earlier < if finding.proposer > Proposer::Bilstm { PER_LINE } else { 1 } {
             (last_line, on_that_line) = (finding.line, earlier + 1);

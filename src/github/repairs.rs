@@ -12,7 +12,7 @@ use crate::git::{FileChange, Repository, Revision};
 use crate::model::transformer::Transformer;
 use crate::nearby::{Nearby, Tree};
 use crate::repair::warnings::{self, Warning};
-use crate::repair::{BEAMS, CREDIBLE, Repairer, Writer};
+use crate::repair::{BEAMS, Flaw, Repairer, Writer, is_credible};
 
 /// A review shows no more than this beside the code anyway.
 const LIMIT: usize = 50;
@@ -64,17 +64,11 @@ pub fn add(
                 continue;
             };
             room -= 1;
-            let best = repairer
-                .repair(&source, &crate::repair::Flaw { lines: vec![line], cwe: flaw.cwe }, &nearby)?
-                .into_iter()
-                .next();
-            let is_clear = |new: &Finding| {
-                findings.iter().all(|old| {
-                    old.line != new.line
-                        && (old.edit.span.end < new.edit.span.start || new.edit.span.end < old.edit.span.start)
-                })
-            };
-            let best = best.filter(|best| best.confidence >= CREDIBLE && is_clear(best));
+            let best =
+                repairer.repair(&source, &Flaw { lines: vec![line], cwe: flaw.cwe }, &nearby)?.into_iter().next();
+            let is_clear =
+                |new: &Finding| findings.iter().all(|old| old.line != new.line && !old.edit.touches(&new.edit));
+            let best = best.filter(|best| is_credible(best.confidence) && is_clear(best));
             findings.extend(best.and_then(|best| checker.config.policy.admit(&source, warning.explain(best))));
         }
         findings.sort_by_key(|finding| finding.edit.span.start);

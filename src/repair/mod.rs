@@ -22,13 +22,17 @@ use crate::finding::{Finding, Proposer};
 use crate::nearby::Nearby;
 
 /// A patch with less of the pool's belief than this is seldom the author's.
-pub const CREDIBLE: f32 = 0.3;
+const CREDIBLE: f32 = 0.3;
 /// How wide the transformer searches.
 pub const BEAMS: usize = 24;
 /// What the BiLSTM's edits of a line weigh together, and what a rule's own patch weighs, against the transformer's
 /// probabilities.
 const BILSTM: f32 = 0.7;
 const RULE: f32 = 0.9;
+
+pub fn is_credible(confidence: f32) -> bool {
+    confidence >= CREDIBLE
+}
 
 #[derive(Clone)]
 pub struct Flaw {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{json, printable, terminal};
 use crate::finding::{Finding, Flagged};
-use crate::repair::CREDIBLE;
+use crate::repair::is_credible;
 
 pub struct Repaired {
     pub file: Flagged,
@@ -13,8 +13,8 @@ pub struct Repaired {
     pub flaws: Vec<(usize, Vec<Finding>)>,
 }
 
-fn is_credible(patches: &[Finding]) -> bool {
-    patches.first().is_some_and(|best| best.confidence >= CREDIBLE)
+fn has_credible(patches: &[Finding]) -> bool {
+    patches.first().is_some_and(|best| is_credible(best.confidence))
 }
 
 pub fn terminal(all: &[&Repaired]) -> String {
@@ -25,7 +25,7 @@ pub fn terminal(all: &[&Repaired]) -> String {
                 let message = format!("patch {number} ({:.0}%): {}", 100.0 * patch.confidence, patch.message);
                 text += &(terminal::patch(file, &Finding { message, ..patch.clone() }) + "\n");
             }
-            if !is_credible(patches) {
+            if !has_credible(patches) {
                 text += &format!("{}:{line}: no patch is credible\n", printable(&file.path));
             }
         }
@@ -39,7 +39,7 @@ pub fn json(all: &[&Repaired]) -> String {
     };
     let findings = flaws().flat_map(|(file, _, patches)| patches.iter().map(|patch| json::finding(file, patch)));
     let doubtful = flaws()
-        .filter(|(.., patches)| !is_credible(patches))
+        .filter(|(.., patches)| !has_credible(patches))
         .map(|(file, line, _)| json!({"path": file.path.to_str_lossy(), "line": line}));
     format!(
         "{:#}\n",

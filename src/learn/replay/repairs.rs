@@ -12,7 +12,7 @@ use crate::learn::examples::Sample;
 use crate::learn::mine::OMISSION;
 use crate::learn::progress;
 use crate::nearby::{Nearby, Tree};
-use crate::repair::{CREDIBLE, Flaw, Repairer};
+use crate::repair::{Flaw, Repairer, is_credible};
 
 #[derive(Serialize)]
 pub struct Attempt {
@@ -59,7 +59,7 @@ pub fn table(all: &[Attempt]) -> String {
         let within = |top: usize| {
             percent(own.iter().filter(|attempt| attempt.rank.is_some_and(|rank| rank <= top)).count(), own.len())
         };
-        let credible: Vec<_> = own.iter().filter(|attempt| attempt.confidence >= CREDIBLE).collect();
+        let credible: Vec<_> = own.iter().filter(|attempt| is_credible(attempt.confidence)).collect();
         let right = credible.iter().filter(|attempt| attempt.rank == Some(1)).count();
         row(
             name,

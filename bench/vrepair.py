@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +16,7 @@ from vrepair_data import TESTS, Row, tests, text, tuning
 ROOT = Path(__file__).resolve().parent.parent
 BEAMS = (1, 5, 50)
 # The passes over the tuning rows and the learning rate, from scratch and from a trained model.
-SCRATCH, TUNED = (30, "0.001"), (6, "0.0003")
-BATCH, POSITIONS = 64, 384
+SCRATCH, TUNED = ("10", "0.003"), ("4", "0.001")
 
 
 def run(*command: str | Path, threads: int = 0) -> str:
@@ -40,38 +38,12 @@ def write_fixes(rows: list[Row], path: Path) -> None:
     path.write_text(run(BOTHWAYS, "mine", "--edits", "--pairs", path.with_suffix(".pairs")))
 
 
-def train(model: Path, fixes: Path, flags: Sequence[str | Path], has_gpu: bool) -> None:
+def train(model: Path, fixes: Path, flags: Sequence[str | Path]) -> None:
     epochs, rate = TUNED if "--from" in flags else SCRATCH
-    count = epochs * len(fixes.read_text().splitlines())
+    options = ["--words", "1000", "--batch", "512", "--epochs", epochs, "--rate", rate]
     with tempfile.TemporaryDirectory() as folder:
-        start, out = Path(folder, "start"), Path(folder, "out")
-        command = [
-            BOTHWAYS,
-            "train",
-            "--fixes",
-            fixes,
-            "--words",
-            "1000",
-            "--vectors",
-            model.parent / "vectors",
-            *flags,
-        ]
-        if has_gpu:
-            run(*command, "--out", start, "--export", folder)
-            steps = ["--steps", str(count // BATCH), "--batch", str(BATCH), "--rate", rate, "--dropout", "0.1"]
-            run(sys.executable, ROOT / "gpu/transformer.py", start, f"{folder}/fixes=1", "--out", out, *steps)
-        else:
-            run(
-                *command,
-                "--out",
-                out,
-                "--tokens",
-                str(count * POSITIONS),
-                "--batch",
-                str(BATCH * POSITIONS),
-                "--rate",
-                rate,
-            )
+        out = Path(folder, "out")
+        run(BOTHWAYS, "train", "--fixes", fixes, "--vectors", model.parent / "vectors", "--out", out, *options, *flags)
         model.write_bytes(out.read_bytes())
 
 
@@ -100,7 +72,6 @@ def main() -> None:
     parser.add_argument("--results", type=Path, required=True, help="where to keep models and scores")
     parser.add_argument("--model", type=Path, default=ROOT / "model/repair.safetensors", help="what to transfer from")
     parser.add_argument("--embeddings", default="FacebookAI/roberta-base")
-    parser.add_argument("--gpu", action="store_true", help="tune with gpu/transformer.py, in seconds instead of hours")
     parser.add_argument("--only", default="", help="part of the names of the ways to run")
     options = parser.parse_args()
     (options.results / "scores").mkdir(parents=True, exist_ok=True)
@@ -113,12 +84,11 @@ def main() -> None:
     transfer = ["--from", options.model]
     ways = {"scratch": [], "transfer": transfer, "embeddings": [*transfer, "--embeddings", options.embeddings]}
     models = {way: options.results / way for way in ways if options.only in way}
+    for way, model in models.items():
+        if not model.exists():
+            train(model, options.results / "fixes.jsonl", ways[way])
     table = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        untrained = [way for way, model in models.items() if not model.exists()]
-        list(
-            pool.map(lambda way: train(models[way], options.results / "fixes.jsonl", ways[way], options.gpu), untrained)
-        )
         for name, own in sets.items():
             for way, model in models.items():
                 counts = [sum(pool.map(is_repaired, [model] * len(own), [beams] * len(own), own)) for beams in BEAMS]

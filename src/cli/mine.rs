@@ -43,7 +43,9 @@ pub struct Mine {
 impl Mine {
     pub fn run(self) -> Result<()> {
         match &self.pairs {
-            Some(pairs) => print_fixes(read_lines::<Pair>(pairs)?.iter().filter_map(Pair::fix).collect()),
+            Some(pairs) => print_fixes(
+                read_lines(pairs, |line| Ok(serde_json::from_slice(line)?))?.iter().filter_map(Pair::fix).collect(),
+            ),
             None if self.edits => self.print_edits(),
             None => self.print_table(),
         }

@@ -43,7 +43,7 @@ pub struct Repair {
     /// A transformer to use instead of the built-in one
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
-    /// The width of its search [default: 24, or K if that is more]
+    /// The width of its search [default: 40, or K if that is more]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=200))]
     beams: Option<u8>,
     /// Leave out the BiLSTM's and the templates' patches

@@ -20,6 +20,10 @@ pub struct Offer {
 }
 
 impl Detector<'_> {
+    pub fn likelihood(&self, source: &Source, edit: &Edit) -> f32 {
+        crate::model::likelihood(self.model, source, edit)
+    }
+
     pub fn offers(&self, source: &Source, line: &Tokens, nearby: &Nearby) -> Vec<Offer> {
         let text = Text::new(source, &self.model.vocabulary);
         let offer = |candidate: Candidate| {

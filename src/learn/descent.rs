@@ -13,8 +13,6 @@ use super::checkpoint::State;
 use crate::model::kernels::add;
 use crate::model::tensors::Trainable;
 
-/// About how many tokens one thread learns from at a time.
-const LESSON: usize = 2048;
 /// The steps over which the rate rises, unless that is over a tenth of training.
 const WARM_UP: f32 = 60.0;
 /// The last share of training, over which the rate falls to zero.
@@ -39,6 +37,8 @@ impl Recipe {
 pub trait Course: Sync {
     type Parameters: Trainable;
     type Sample: Clone + Sync;
+    /// About how many tokens one thread learns from at a time.
+    const LESSON: usize = 2048;
 
     fn tokens(sample: &Self::Sample) -> usize;
 
@@ -129,7 +129,7 @@ impl<P: Trainable> Descent<P> {
         sorted.sort_by_key(|sample| std::cmp::Reverse(C::tokens(sample)));
         let (mut lessons, mut rest) = (Vec::new(), &sorted[..]);
         while !rest.is_empty() {
-            lessons.push(take::<C>(rest, tokens.div_ceil(recipe.batch.div_ceil(LESSON))));
+            lessons.push(take::<C>(rest, tokens.div_ceil(recipe.batch.div_ceil(C::LESSON))));
             rest = &rest[lessons[lessons.len() - 1].len()..];
         }
         self.gradients.resize_with(lessons.len().max(self.gradients.len()), || state.parameters.clone());

@@ -4,12 +4,11 @@ use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::corpus::{FILE_LIMIT, HeldOut, is_own_code};
@@ -129,6 +128,7 @@ fn marks(source: &Source, splices: &[Splice], random: &mut fastrand::Rng) -> Vec
     lines.into_iter().map(|line| source.tokens_on(line..line + 1)).collect()
 }
 
+/// Its end aside.
 fn steps(splices: &[Splice]) -> usize {
     splices.iter().map(|splice| 2 + splice.words.len()).sum()
 }
@@ -160,31 +160,52 @@ impl Fix {
     }
 }
 
-/// A file that `mine --edits` printed.
-pub fn read_fixes(path: &Path) -> Result<Vec<Fix>> {
-    let fixes: Vec<Fix> = read_lines(path)?;
-    let is_sound = |Fix { excerpt, splices, .. }: &Fix| {
+/// A fix as its line of JSON, which takes a fifth of the memory.
+pub struct Stored {
+    line: Box<[u8]>,
+    pub project: String,
+    pub has_weakness: bool,
+    pub steps: usize,
+    /// The words that it writes and cannot copy.
+    pub needs: Vec<String>,
+}
+
+impl Stored {
+    fn new(line: &[u8]) -> Result<Self> {
+        let Fix { project, excerpt, splices } = serde_json::from_slice(line)?;
         let is_inside = |run: &Tokens| run.start <= run.end && run.end <= excerpt.words.len();
-        excerpt.words.len() <= CODE
+        let is_sound = excerpt.words.len() <= CODE
             && excerpt.names.len() <= NAMES
             && excerpt.names.iter().all(|name| name.starts_with([' ', '.', '(']))
             && excerpt.marks.is_sorted_by_key(|mark| mark.end)
             && excerpt.marks.first().is_some_and(|mark| !mark.is_empty())
             && excerpt.marks.iter().chain(splices.iter().map(|splice| &splice.at)).all(is_inside)
-            && steps(splices) < STEPS
-    };
-    match fixes.iter().position(|fix| !is_sound(fix)) {
-        Some(index) => bail!("{}: fix {} is damaged", path.display(), index + 1),
-        None => Ok(fixes),
+            && steps(&splices) < STEPS;
+        ensure!(is_sound, "the fix is damaged");
+        let is_shown =
+            |word: &String| excerpt.words.contains(word) || excerpt.names.iter().any(|name| name[1..] == *word);
+        let mut needs: Vec<_> =
+            splices.iter().flat_map(|splice| &splice.words).filter(|w| !is_shown(w)).cloned().collect();
+        needs.sort_unstable();
+        needs.dedup();
+        Ok(Self { line: line.into(), project, has_weakness: excerpt.cwe.is_some(), steps: steps(&splices) + 1, needs })
+    }
+
+    pub fn fix(&self) -> Result<Fix> {
+        Ok(serde_json::from_slice(&self.line)?)
     }
 }
 
+/// A file that `mine --edits` printed.
+pub fn read_fixes(path: &Path) -> Result<Vec<Stored>> {
+    read_lines(path, Stored::new)
+}
+
 /// A file with one JSON value on each line.
-pub fn read_lines<T: DeserializeOwned + Send>(path: &Path) -> Result<Vec<T>> {
+pub fn read_lines<T: Send>(path: &Path, read: impl Fn(&[u8]) -> Result<T> + Sync) -> Result<Vec<T>> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let lines: Vec<_> = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).lines().collect();
-    let parse = |(index, line): (usize, &&[u8])| {
-        serde_json::from_slice(line).with_context(|| format!("{}:{}", path.display(), index + 1))
-    };
+    let parse =
+        |(index, line): (usize, &&[u8])| read(line).with_context(|| format!("{}:{}", path.display(), index + 1));
     lines.par_iter().enumerate().filter(|(_, line)| !line.trim().is_empty()).map(parse).collect()
 }

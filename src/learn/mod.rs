@@ -5,7 +5,6 @@ pub mod cases;
 pub mod checkpoint;
 pub mod corpus;
 pub mod descent;
-pub mod drills;
 pub mod examples;
 pub mod exercise;
 pub mod fixes;
@@ -18,7 +17,6 @@ pub mod projects;
 pub mod rank;
 pub mod repairs;
 pub mod replay;
-mod stream;
 pub mod templates;
 pub mod train;
 

@@ -36,6 +36,7 @@ impl<P: Trainable> Optimizer<P> {
                 Role::Matrix(columns) => return muon(columns, values, gradients, means, scale, rate),
                 // A row of an embedding is seldom seen, so it takes longer steps.
                 Role::Embedding => (4.0 * rate, DECAY / 16.0),
+                Role::Bias => (10.0 * rate, 0.0),
                 Role::Decaying => (rate, DECAY),
                 Role::Plain => (rate, 0.0),
             };
@@ -69,16 +70,15 @@ fn muon(columns: usize, values: &mut [f32], gradients: &[f32], means: &mut [f32]
     // Keller Jordan's quintic Newton-Schulz iteration.
     let (a, b, c) = (3.4445, -4.775, 2.0315);
     for _ in 0..5 {
-        let x = Matrix::new(&direction, columns);
-        let mut gram = vec![0.0; rows * rows];
-        x.multiply_into(x.transposed(), &mut gram);
+        // The smaller of the two Gram matrices gives the same result.
+        let (x, side) = (Matrix::new(&direction, columns), rows.min(columns));
+        let gram = if rows == side { x.times(x.transposed()) } else { x.transposed().times(x) };
         let mut factor: Vec<f32> = gram.iter().map(|value| value * b / c).collect();
-        Matrix::new(&gram, rows).multiply_into(Matrix::new(&gram, rows), &mut factor);
+        Matrix::new(&gram, side).multiply_into(Matrix::new(&gram, side), &mut factor);
         factor.iter_mut().for_each(|value| *value *= c);
-        factor.iter_mut().step_by(rows + 1).for_each(|value| *value += a);
-        let mut next = vec![0.0; direction.len()];
-        Matrix::new(&factor, rows).multiply_into(x, &mut next);
-        direction = next;
+        factor.iter_mut().step_by(side + 1).for_each(|value| *value += a);
+        direction =
+            if rows == side { Matrix::new(&factor, side).times(x) } else { x.times(Matrix::new(&factor, side)) };
     }
     // This gives the step about the size that Adam's would have.
     let size = 0.3 * (rows.max(columns) as f32).sqrt();

@@ -1,7 +1,6 @@
 //! Training the BiLSTM on a corpus.
 
 use std::ops::Range;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -9,9 +8,8 @@ use rayon::prelude::*;
 use super::checkpoint::State;
 use super::corpus::Document;
 use super::descent::{Course, Descent, Recipe, Step};
-use super::stream;
 use crate::c::Source;
-use crate::model::{Learner, Lesson, Parameters, Text, Vocabulary, Weights, Window, bits_per_token, verify};
+use crate::model::{Learner, Lesson, Parameters, Sieve, Text, Vocabulary, Weights, Window, bits_per_token, verify};
 
 /// About how many tokens are lexed and shuffled together.
 const ROUND: usize = 4_000_000;
@@ -36,7 +34,7 @@ impl<'a> Course for Reading<'a> {
         step.learn(|samples, mut random, gradients| {
             let mut lesson = Lesson::default();
             samples.iter().for_each(|(text, window)| lesson.add(text, window.clone(), &mut random));
-            Ok(learner.learn(&lesson.batch, &lesson.answers, gradients))
+            Ok(learner.learn(&lesson.batch, &lesson.answers, Sieve::new(random), gradients))
         })
     }
 
@@ -45,13 +43,11 @@ impl<'a> Course for Reading<'a> {
     }
 }
 
-/// With a folder to `export` to, it writes the lessons there instead of learning them.
 pub fn train(
     mut descent: Descent<Parameters>,
     vocabulary: &Vocabulary,
     documents: &[Document],
     save: Save,
-    export: Option<&Path>,
 ) -> Result<()> {
     ensure!(!documents.is_empty(), "found no C code to learn from");
     let first = descent.state.round;
@@ -72,22 +68,8 @@ pub fn train(
                 );
             }
             verify(&Weights::from(&descent.state.parameters), &lesson.batch, &lesson.answers)?;
-            if let Some(folder) = export {
-                save(&descent.state)?;
-                std::fs::create_dir_all(folder)?;
-                stream::write_check(folder, &lesson, &descent.state.parameters)?;
-            }
         }
-        let is_finished = match export {
-            Some(folder) => {
-                descent.state.tokens += samples.iter().map(|sample| sample.1.len() as u64).sum::<u64>();
-                stream::write_round(folder, samples, &descent.recipe, descent.state.round)?;
-                descent.state.round += 1;
-                descent.state.tokens >= descent.recipe.tokens
-            }
-            None => descent.round(&Reading(save), samples)?,
-        };
-        if is_finished {
+        if descent.round(&Reading(save), samples)? {
             return Ok(());
         }
     }

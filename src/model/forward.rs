@@ -2,7 +2,7 @@
 
 use super::batch::{Batch, PickOption, Sides};
 use super::kernels::{End, add, dot, log_softmax, multiply, multiply_from, sigmoid, tanh, vectorized};
-use super::vocabulary::CLASSES;
+use super::vocabulary::{CLASSES, Class, NOTHING};
 use super::weights::{OUTPUTS, Part, Shape, Weights};
 
 /// One direction's states. All windows advance together, longest first, and each step's rows lie side by side.
@@ -204,6 +204,11 @@ impl<'a> Pass<'a> {
 
     pub fn classes(&self, question: usize) -> &[f32] {
         &self.outputs[question * OUTPUTS..][..CLASSES]
+    }
+
+    /// A class's log-probability, without the bias that training has against "nothing".
+    pub fn filling(&self, question: usize, class: Class) -> f32 {
+        self.classes(question)[usize::from(class)] - if class == NOTHING { super::GAP_RATE.ln() } else { 0.0 }
     }
 
     pub fn options(&self, pick: usize) -> &[f32] {

@@ -150,20 +150,36 @@ impl<'a> Matrix<'a> {
         Self { values, size: [values.len() / columns, columns], strides: [columns as isize, 1] }
     }
 
+    /// The part of a wider matrix that starts with `values`.
+    pub fn within(values: &'a [f32], size: [usize; 2], stride: usize) -> Self {
+        Self { values: &values[..(size[0] - 1) * stride + size[1]], size, strides: [stride as isize, 1] }
+    }
+
     pub fn transposed(self) -> Self {
         Self { values: self.values, size: [self.size[1], self.size[0]], strides: [self.strides[1], self.strides[0]] }
     }
 
     /// `out += self × right`, for matrices that are used too few times to be worth packing.
     pub fn multiply_into(self, right: Self, out: &mut [f32]) {
+        self.multiply_within(right, out, right.size[1]);
+    }
+
+    pub fn times(self, right: Self) -> Vec<f32> {
+        let mut out = vec![0.0; self.size[0] * right.size[1]];
+        self.multiply_into(right, &mut out);
+        out
+    }
+
+    /// The same, into part of a wider matrix.
+    pub fn multiply_within(self, right: Self, out: &mut [f32], stride: usize) {
         let ([rows, depth], columns) = (self.size, right.size[1]);
-        assert!(right.size[0] == depth && out.len() == rows * columns);
+        assert!(right.size[0] == depth && columns <= stride && rows * stride + columns <= out.len() + stride);
         // SAFETY: each `Matrix` lies inside its slice by construction, and the sizes were checked above.
         unsafe {
             #[rustfmt::skip]
             gemm::gemm(
                 rows, columns, depth,
-                out.as_mut_ptr(), 1, columns as isize, true,
+                out.as_mut_ptr(), 1, stride as isize, true,
                 self.values.as_ptr(), self.strides[1], self.strides[0],
                 right.values.as_ptr(), right.strides[1], right.strides[0],
                 1.0, 1.0, false, false, false, gemm::Parallelism::None,
@@ -177,6 +193,18 @@ pub fn add(sum: &mut [f32], term: &[f32]) {
     sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += term);
 }
 
+/// Adds each row of `terms` to the row of `sums` that `rows` names.
+pub fn add_rows(sums: &mut [f32], rows: &[usize], terms: &[f32], width: usize) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (row, term) in rows.iter().zip(terms.chunks_exact(width)) {
+                add(&mut sums[row * width..], term);
+            }
+        },
+    );
+}
+
 #[inline(always)]
 pub fn add_scaled(sum: &mut [f32], scale: f32, term: &[f32]) {
     sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += scale * term);
@@ -185,10 +213,11 @@ pub fn add_scaled(sum: &mut [f32], scale: f32, term: &[f32]) {
 #[inline(always)]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let mut sums = [0.0; PANEL];
-    for (a, b) in a.as_chunks::<PANEL>().0.iter().zip(b.as_chunks::<PANEL>().0) {
+    let (chunks, rest) = a.as_chunks::<PANEL>();
+    for (a, b) in chunks.iter().zip(b.as_chunks::<PANEL>().0) {
         sums.iter_mut().zip(a).zip(b).for_each(|((sum, a), b)| *sum += a * b);
     }
-    sums.iter().sum()
+    sums.iter().sum::<f32>() + rest.iter().zip(&b[a.len() - rest.len()..]).map(|(a, b)| a * b).sum::<f32>()
 }
 
 /// Lambert's continued fraction, cut after seven terms. It is within 0.0001 of `tanh` and, unlike it, vectorises.

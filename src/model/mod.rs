@@ -15,6 +15,7 @@ mod parallel;
 mod precedents;
 mod recurrence;
 pub mod roberta;
+mod sieve;
 pub mod tensors;
 mod text;
 pub mod transformer;
@@ -25,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use backward::Learner;
 pub use batch::{Answers, Batch};
-pub use choices::{Choice, TRAIT_COUNT, choices};
+pub use choices::{Choice, choices};
 pub use exercise::{Exercise, Judge, SIGNS};
 pub use file::SIZE_LIMIT;
 pub use forest::{Forest, Node};
@@ -34,12 +35,18 @@ pub use lesson::{Lesson, bits_per_token, likelihood, log_probabilities};
 pub use network::verify;
 pub use parallel::Parallel;
 pub use precedents::{Precedent, Precedents, magnitude};
+pub use sieve::Sieve;
 pub use text::{Hole, Text, Window};
 pub use vocabulary::Vocabulary;
 pub use weights::{Parameters, Part, Shape, Weights};
 
 /// The share of the gaps between tokens that training asks about. It is why "nothing" looks rarer than it is.
 pub const GAP_RATE: f32 = 0.25;
+
+/// The probability that some log-odds stand for.
+pub fn chance(odds: f32) -> f32 {
+    1.0 / (1.0 + (-odds).exp())
+}
 
 #[derive(Clone)]
 pub struct Model {

@@ -9,6 +9,7 @@ use candle_nn::{VarBuilder, ops::log_softmax};
 use super::backward::Learner;
 use super::batch::{Answers, Batch, Sides};
 use super::precedents::GATES;
+use super::sieve::Sieve;
 use super::tensors::{CPU, rows};
 use super::vocabulary::{BUCKETS, CLASSES};
 use super::weights::{Parameters, Part, Shape, Weights};
@@ -117,7 +118,7 @@ pub fn verify(weights: &Weights, batch: &Batch, answers: &Answers) -> Result<()>
     let (gradients, expected) = (loss.backward()?, loss.to_scalar::<f32>()?);
 
     let mut fast = Parameters::zeros(weights.shape);
-    let found = Learner::new(&parameters).learn(batch, answers, &mut fast);
+    let found = Learner::new(&parameters).learn(batch, answers, Sieve::exact(), &mut fast);
     ensure!((found - expected).abs() <= TOLERANCE * expected, "the fast path's loss is {found}, not {expected}");
     for (part, variable) in &network.variables {
         let plain = gradients.get(variable).map_or_else(|| variable.zeros_like(), |found| Ok(found.clone()))?;

@@ -9,7 +9,7 @@ use tokenizers::Tokenizer;
 use tokenizers::models::bpe::BPE;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
-use super::tensors::{Bound, CPU, attend, split_heads};
+use super::tensors::{Bound, CPU, softmax};
 
 pub const FILES: [&str; 3] = ["config.json", "vocab.json", "merges.txt"];
 /// One of these holds the weights.
@@ -67,11 +67,14 @@ impl Roberta {
                 let product = self.weights.linear(input, &format!("{layer}.{name}.weight"))?;
                 Ok(product.broadcast_add(self.weights.get(&format!("{layer}.{name}.bias"))?)?)
             };
-            let heads = |name| {
-                split_heads(&dense(&states, &format!("attention.self.{name}"))?, self.config.num_attention_heads)
+            let heads = |name| -> Result<Tensor> {
+                let size = (1, pieces.len() + 2, self.config.num_attention_heads, ());
+                Ok(dense(&states, &format!("attention.self.{name}"))?.reshape(size)?.transpose(1, 2)?.contiguous()?)
             };
-            let seen =
-                dense(&attend(&heads("query")?, &heads("key")?, &heads("value")?, None)?, "attention.output.dense")?;
+            let queries = heads("query")?;
+            let scores = (&queries * (queries.dim(3)? as f64).sqrt().recip())?.matmul(&heads("key")?.t()?)?;
+            let seen = softmax(&scores)?.matmul(&heads("value")?)?.transpose(1, 2)?.flatten_from(2)?;
+            let seen = dense(&seen, "attention.output.dense")?;
             let middle = self.norm(&(states + seen)?, &format!("{layer}.attention.output"))?;
             let fed = dense(&dense(&middle, "intermediate.dense")?.gelu_erf()?, "output.dense")?;
             states = self.norm(&(middle + fed)?, &format!("{layer}.output"))?;

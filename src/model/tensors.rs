@@ -12,6 +12,8 @@ pub enum Role {
     /// A hidden layer's matrix, with its number of columns.
     Matrix(usize),
     Embedding,
+    /// What attention adds to its scores, which has far to move.
+    Bias,
     Decaying,
     Plain,
 }
@@ -111,17 +113,4 @@ pub fn rows(table: &Tensor, indices: impl Iterator<Item = u32>) -> Result<Tensor
 pub fn softmax(scores: &Tensor) -> Result<Tensor> {
     use candle_nn::ops::{softmax, softmax_last_dim};
     Ok(if scores.track_op() { softmax(scores, candle_core::D::Minus1)? } else { softmax_last_dim(scores)? })
-}
-
-/// `[batch, position, width]` as `[batch, head, position, width / heads]`.
-pub fn split_heads(input: &Tensor, heads: usize) -> Result<Tensor> {
-    let (batch, length, width) = input.dims3()?;
-    Ok(input.reshape((batch, length, heads, width / heads))?.transpose(1, 2)?.contiguous()?)
-}
-
-/// Scaled dot-product attention over split heads, with the heads joined again.
-pub fn attend(queries: &Tensor, keys: &Tensor, values: &Tensor, mask: Option<&Tensor>) -> Result<Tensor> {
-    let scores = (queries * (queries.dim(3)? as f64).sqrt().recip())?.matmul(&keys.t()?)?;
-    let scores = mask.map_or(Ok(scores.clone()), |mask| scores.broadcast_add(mask))?;
-    Ok(softmax(&scores)?.matmul(values)?.transpose(1, 2)?.flatten_from(2)?)
 }

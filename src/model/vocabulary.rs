@@ -63,15 +63,20 @@ impl Vocabulary {
     }
 
     pub fn class(&self, word: &str, kind: Kind) -> Class {
-        self.closed(word).unwrap_or(match kind {
-            Kind::Name if c::is_upper(word) => UPPER_NAME,
-            Kind::Name => NAME,
-            Kind::Number => NUMBER,
-            Kind::Char => CHAR,
-            Kind::String => STRING,
-            Kind::Edge => EDGE,
-            _ => OTHER,
-        })
+        self.closed(word).unwrap_or(open_class(word, kind))
+    }
+}
+
+/// The class of a word that has none of its own.
+pub fn open_class(word: &str, kind: Kind) -> Class {
+    match kind {
+        Kind::Name if c::is_upper(word) => UPPER_NAME,
+        Kind::Name => NAME,
+        Kind::Number => NUMBER,
+        Kind::Char => CHAR,
+        Kind::String => STRING,
+        Kind::Edge => EDGE,
+        _ => OTHER,
     }
 }
 

@@ -28,8 +28,12 @@ impl Embeddings {
         Self { name: name.into(), cache: cache.map(Path::to_owned), encoder: OnceLock::new() }
     }
 
-    /// A vector for each position of the input, which is zero where the encoder did not read.
-    pub fn vectors(&self, excerpt: &Excerpt) -> Result<Vec<[i8; VECTOR]>> {
+    /// With an encoder, a vector for each position of the input, which is zero where it did not read.
+    pub fn of(encoder: Option<&Self>, excerpt: &Excerpt) -> Result<Vec<[i8; VECTOR]>> {
+        encoder.map_or(Ok(Vec::new()), |encoder| encoder.vectors(excerpt))
+    }
+
+    fn vectors(&self, excerpt: &Excerpt) -> Result<Vec<[i8; VECTOR]>> {
         let key = Sha256::digest(serde_json::to_vec(&(&self.name, &excerpt.words, excerpt.marks[0].start))?);
         let name: String = key.iter().take(16).map(|byte| format!("{byte:02x}")).collect();
         let path = self.cache.as_ref().map(|folder| folder.join(name));

@@ -1,136 +1,86 @@
-//! Excerpts and splices as the numbers that the transformer takes, in training and in use alike.
+//! Words as the numbers that the transformer takes, in training and in use alike.
 
-use std::borrow::Cow;
-
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 
-use super::embeddings::Embeddings;
-use super::excerpt::Excerpt;
-use super::weakness::family;
-use crate::c::{self, Kind, Splice};
-use crate::model::transformer::{POSITIONS, Problems, Step, TRAITS, WORD_ROWS};
-use crate::model::vocabulary::{CLASSES, FIRST_WORD, Word, bucket};
-use crate::model::{Vocabulary, magnitude};
+use crate::c::{self, KEYWORDS, Kind};
+use crate::model::transformer::Step;
+use crate::model::transformer::fused::Lists;
+use crate::model::vocabulary::{self, CLASSES, FIRST_WORD, bucket};
 
-/// A lexicon starts with the word that ends a patch, and the one that stands for whatever cannot be written.
-pub const SPECIAL: [&str; 2] = ["", "@unknown"];
+/// The empty word, which a lexicon starts with.
 pub const STOP: Step = Step::Word(0);
-pub const UNKNOWN: Step = Step::Word(1);
 
-/// How many values each trait of a position can take.
-const RANGES: [usize; TRAITS] = [8, 8, 48, 16, 16, 16, 32];
-
-pub struct Encoder<'a> {
-    pub problems: Problems,
-    /// The spelling of each of the problems' words.
-    pub spellings: Vec<Cow<'a, str>>,
-    indices: FxHashMap<Cow<'a, str>, u32>,
-    lexicon: usize,
-    classes: Vocabulary,
-    embeddings: Option<&'a Embeddings>,
+#[derive(Clone, Copy)]
+pub struct Word {
+    pub number: usize,
+    /// Its own number if it is among the commonest, and otherwise its kind.
+    pub class: usize,
+    /// The same for all names, for all numbers, and so on.
+    pub shape: usize,
+    pub is_name: bool,
+    /// 1 if it opens parentheses, braces or square brackets, and -1 if it closes them.
+    pub brackets: [i8; 3],
+    /// A bit for each part of its spelling.
+    pub pieces: u128,
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(lexicon: &'a [String], embeddings: Option<&'a Embeddings>) -> Result<Self> {
-        let classes = Vocabulary::new(
-            lexicon.iter().skip(SPECIAL.len()).take(CLASSES - usize::from(FIRST_WORD)).cloned().collect(),
-        )?;
-        let (problems, spellings, indices) = Default::default();
-        let mut this = Self { problems, spellings, indices, lexicon: lexicon.len(), classes, embeddings };
-        lexicon.iter().for_each(|word| _ = this.push(word.into()));
-        Ok(this)
+impl Word {
+    /// How many parts it shares with some others, up to 2.
+    pub fn shares(&self, pieces: u128) -> usize {
+        let both = self.pieces & pieces;
+        usize::from(both != 0) + usize::from(both & both.wrapping_sub(1) != 0)
     }
+}
 
-    fn push(&mut self, spelling: Cow<'a, str>) -> u32 {
-        let kind = c::lex(spelling.as_bytes()).next().map_or(Kind::Edge, |lexeme| lexeme.kind);
-        let word = Word::new(&spelling, kind, self.classes.class(&spelling, kind));
-        let buckets = [bucket(&spelling)].into_iter().chain(word.pieces().iter().copied());
-        let mut rows = [0; WORD_ROWS];
-        rows[0] = word.class as i16;
-        rows[1..].iter_mut().zip(buckets).for_each(|(row, bucket)| *row = (CLASSES as u16 + bucket) as i16);
-        self.problems.rows.push(rows);
-        self.indices.insert(spelling.clone(), self.spellings.len() as u32);
-        self.spellings.push(spelling);
-        self.spellings.len() as u32 - 1
-    }
+/// The lexicon's words, and then those of some excerpts.
+#[derive(Clone, Default)]
+pub struct Dictionary<'a> {
+    pub spellings: Vec<&'a str>,
+    pub words: Vec<Word>,
+    /// Each word's rows of the embedding: its class, its whole spelling and its parts.
+    pub rows: Lists,
+    numbers: FxHashMap<&'a str, usize>,
+}
 
-    fn intern(&mut self, spelling: &str) -> u32 {
-        self.indices.get(spelling).copied().unwrap_or_else(|| self.push(spelling.to_owned().into()))
-    }
-
-    pub fn add(&mut self, excerpt: &Excerpt, splices: &[Splice]) -> Result<()> {
-        let names = excerpt.names.iter().map(|name| &name[1..]);
-        let mut words: Vec<_> =
-            excerpt.words.iter().map(String::as_str).chain([""]).chain(names).map(|word| self.intern(word)).collect();
-        words.resize(POSITIONS, 0);
-        let mut patch = Vec::new();
-        for splice in splices {
-            patch.extend([splice.at.start, splice.at.end].map(Step::Place));
-            let known = |word: &String| {
-                self.indices.get(&**word).copied().filter(|&i| (i as usize) < self.lexicon || words.contains(&i))
-            };
-            patch.extend(splice.words.iter().map(|word| known(word).map_or(UNKNOWN, Step::Word)));
+impl<'a> Dictionary<'a> {
+    pub fn new(lexicon: &'a [String]) -> Self {
+        let mut this = Self::default();
+        for (index, word) in lexicon.iter().enumerate() {
+            this.push(word, Some(usize::from(FIRST_WORD) + index).filter(|&class| class < CLASSES));
         }
-        patch.push(STOP);
-        self.problems.patches.push(patch);
-        self.problems.traits.extend(traits(excerpt, &words, &self.problems.rows));
-        self.problems.words.extend(words);
-        self.problems
-            .vectors
-            .extend(self.embeddings.map(|all| all.vectors(excerpt)).transpose()?.into_iter().flatten());
-        Ok(())
+        this
+    }
+
+    fn push(&mut self, spelling: &'a str, class: Option<usize>) -> Word {
+        let kind = c::lex(spelling.as_bytes()).next().map_or(Kind::Edge, |lexeme| lexeme.kind);
+        let (open, number) = (vocabulary::open_class(spelling, kind), self.words.len());
+        let (parts, class) = (vocabulary::Word::new(spelling, kind, open), class.unwrap_or(open.into()));
+        let is_name = kind == Kind::Name && !KEYWORDS.contains(&spelling);
+        let shape = if is_name || kind != Kind::Name && vocabulary::is_open(open) { open.into() } else { class };
+        let pieces = parts.pieces().iter().fold(0, |all, piece| all | u128::from(is_name) << (piece % 128));
+        let buckets = [bucket(spelling)].into_iter().chain(parts.pieces().iter().copied());
+        self.rows.push([class].into_iter().chain(buckets.map(|bucket| CLASSES + usize::from(bucket))));
+        self.numbers.insert(spelling, number);
+        self.spellings.push(spelling);
+        let brackets =
+            [("(", ")"), ("{", "}"), ("[", "]")].map(|(a, b)| i8::from(spelling == a) - i8::from(spelling == b));
+        self.words.push(Word { number, class, shape, is_name, brackets, pieces });
+        self.words[number]
+    }
+
+    pub fn word(&mut self, spelling: &'a str) -> Word {
+        match self.numbers.get(spelling) {
+            Some(&number) => self.words[number],
+            None => self.push(spelling, None),
+        }
     }
 }
 
-fn traits(excerpt: &Excerpt, words: &[u32], rows: &[[i16; WORD_ROWS]]) -> Vec<[u8; TRAITS]> {
-    let (code, marks) = (excerpt.words.len(), &excerpt.marks);
-    let pieces = |word: u32| rows[word as usize][2..].iter().copied().filter(|&row| row != 0);
-    let marked: Vec<_> = marks.iter().cloned().flatten().map(|at| words[at]).collect();
-    let marked_pieces: Vec<_> = marked.iter().flat_map(|&word| pieces(word)).collect();
-    let mut counts = FxHashMap::<u32, usize>::default();
-    words[..code].iter().for_each(|&word| *counts.entry(word).or_default() += 1);
-    let depths = excerpt.words.iter().scan([0, 0], |[braces, brackets], word| {
-        *braces += i32::from(word == "{") - i32::from(word == "}");
-        *brackets = (*brackets + i32::from(word == "(") - i32::from(word == ")")).max(0) * i32::from(word != "{");
-        Some([*braces, *brackets])
-    });
-    let depths: Vec<_> = depths.collect();
-    let describe = |(at, &word): (usize, &u32)| {
-        let part = match at.checked_sub(code + 1).map(|name| excerpt.names.get(name)) {
-            None if at == code => 2,
-            None => usize::from(excerpt.gaps.contains(&at)),
-            Some(None) => 3,
-            Some(Some(name)) => 4 + " .(".find(&name[..1]).unwrap_or(0),
-        };
-        let next = marks.partition_point(|mark| mark.end <= at);
-        let (after, before) = (
-            next.checked_sub(1).map(|last| at - marks[last].end),
-            marks.get(next).map(|mark| mark.start.saturating_sub(at)),
-        );
-        let mark = match marks.get(next).filter(|mark| mark.start <= at) {
-            Some(mark) => 1 + usize::from(at == mark.start) + 2 * usize::from(at + 1 == mark.end),
-            None => 5 * usize::from(after == Some(0)),
-        };
-        let distance = match (before, after) {
-            _ if at > code => 47,
-            (Some(before), _) if after.is_none_or(|after| before <= after) => magnitude(before),
-            (_, after) => 20 + magnitude(after.unwrap_or(0)),
-        };
-        let shared = pieces(word).filter(|piece| marked_pieces.contains(piece)).count();
-        let depth = |&[braces, brackets]: &[i32; 2]| {
-            (braces - depths[marks[0].start][0]).clamp(-4, 4) + 5 + 9 * brackets.min(2)
-        };
-        let values = [
-            part,
-            mark,
-            distance,
-            counts.get(&word).map_or(0, |&count| count.min(7)) * 2 + usize::from(marked.contains(&word)),
-            shared.min(3) * 4 + (pieces(word).count() - shared).min(3),
-            family(excerpt.cwe),
-            depths.get(at).map_or(0, depth) as usize,
-        ];
-        std::array::from_fn(|i| (RANGES[..i].iter().sum::<usize>() + values[i]) as u8)
-    };
-    words.iter().enumerate().map(describe).collect()
+/// Some traits, each a value and how many values it can take, as rows of one table. A value past its range is its last.
+pub fn rows<const N: usize>(first: usize, traits: [(usize, usize); N]) -> [usize; N] {
+    let mut end = first;
+    traits.map(|(value, range)| {
+        end += range;
+        end - range + value.min(range - 1)
+    })
 }

@@ -2,9 +2,12 @@
 //! together.
 
 mod beam;
+pub mod draft;
 pub mod embeddings;
 pub mod encoding;
 pub mod excerpt;
+mod pool;
+pub mod scene;
 mod validity;
 pub mod warnings;
 pub mod weakness;
@@ -13,22 +16,16 @@ use anyhow::{Context, Result, ensure};
 
 pub use beam::Writer;
 use excerpt::{CODE, Excerpt};
-use validity::Validity;
-use weakness::family;
 
-use crate::c::{Edit, Source, Tokens};
+use crate::c::{Edit, Source, Splice, Tokens};
 use crate::detect::{Detector, Kind, Offer, fingerprinted};
 use crate::finding::{Finding, Proposer};
 use crate::nearby::Nearby;
 
-/// A patch with less of the pool's belief than this is seldom the author's.
-const CREDIBLE: f32 = 0.3;
+/// A patch with less of the pool's belief than this is more often not the author's.
+const CREDIBLE: f32 = 0.6;
 /// How wide the transformer searches.
-pub const BEAMS: usize = 24;
-/// What the BiLSTM's edits of a line weigh together, and what a rule's own patch weighs, against the transformer's
-/// probabilities.
-const BILSTM: f32 = 0.7;
-const RULE: f32 = 0.9;
+pub const BEAMS: usize = 40;
 
 pub fn is_credible(confidence: f32) -> bool {
     confidence >= CREDIBLE
@@ -56,35 +53,15 @@ impl Repairer<'_> {
         let marks = flaw.lines.iter().map(|&line| source.tokens_at_or_before(line)).collect::<Option<Vec<Tokens>>>();
         let mut marks = marks.filter(|marks| !marks.is_empty()).context("there is no code on or before that line")?;
         marks.dedup();
-        let mut offers = self.written(source, &marks, flaw.cwe)?;
+        let (mut written, mut found) = (self.written(source, &marks, flaw.cwe)?, Vec::new());
         if let Some(detector) = &self.detector {
-            let found: Vec<_> = marks.iter().flat_map(|mark| detector.offers(source, mark, nearby)).collect();
-            let total: f32 =
-                found.iter().filter(|offer| offer.proposer == Proposer::Bilstm).map(|offer| offer.weight).sum();
-            let weight = |offer: &Offer| match offer.proposer {
-                Proposer::Bilstm => BILSTM * offer.weight / (total + 1.0),
-                _ if flaw.cwe.is_some() && offer.cwe.is_some() && family(flaw.cwe) != family(offer.cwe) => {
-                    RULE * offer.weight / 4.0
-                }
-                _ => RULE * offer.weight,
-            };
-            offers.extend(found.into_iter().map(|offer| Offer { weight: weight(&offer), ..offer }));
+            found.extend(marks.iter().flat_map(|mark| detector.offers(source, mark, nearby)));
+            pool::weigh_written(&mut written, source, detector);
+            pool::weigh_found(&mut found, flaw.cwe);
         }
-
-        // Proposers that agree add up, and the surest of them gives the reason.
-        let (validity, mut pool) = (Validity::new(source), Vec::<(u64, Offer)>::new());
-        for (key, offer) in offers.into_iter().filter_map(|offer| Some((validity.key(&offer.edit)?, offer))) {
-            match pool.iter_mut().find(|known| known.0 == key) {
-                Some((_, known)) if offer.proposer > known.proposer => {
-                    *known = Offer { weight: known.weight + offer.weight, ..offer }
-                }
-                Some((_, known)) => known.weight += offer.weight,
-                None => pool.push((key, offer)),
-            }
-        }
-        pool.sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight));
-        let total = pool.iter().map(|(_, offer)| offer.weight).sum::<f32>().max(1.0);
-        let finding = |(_, Offer { edit, proposer, kind, cwe, reason, weight }): (u64, Offer)| {
+        let pool = pool::merge(source, written.into_iter().map(|(_, offer)| offer).chain(found));
+        let total = pool.iter().map(|offer| offer.weight).sum::<f32>().max(1.0);
+        let finding = |Offer { edit, proposer, kind, cwe, reason, weight }| {
             let finding = Finding::new(source, marks[0].clone(), kind.name(), proposer, reason, edit);
             (
                 marks[0].start,
@@ -94,7 +71,7 @@ impl Repairer<'_> {
         Ok(fingerprinted(nearby.path, source, pool.into_iter().map(finding).collect()))
     }
 
-    fn written(&self, source: &Source, marks: &[Tokens], cwe: Option<u32>) -> Result<Vec<Offer>> {
+    fn written(&self, source: &Source, marks: &[Tokens], cwe: Option<u32>) -> Result<Vec<(Vec<Splice>, Offer)>> {
         let excerpt = Excerpt { cwe, ..Excerpt::around(source, marks, source.tokens(), CODE).with_names(source) };
         let offer = |(splices, weight): (Vec<_>, f32)| {
             let splices = splices.iter().map(|splice| excerpt.outward(splice)).collect::<Option<Vec<_>>>()?;
@@ -109,14 +86,17 @@ impl Repairer<'_> {
                 _ => "fixes of code like this change it as shown",
             };
             let edit = marks.iter().any(touches).then(|| Edit::of(source, &splices))??;
-            Some(Offer {
-                edit,
-                proposer: Proposer::Transformer,
-                kind: Kind::Repair,
-                cwe: None,
-                reason: reason.into(),
-                weight,
-            })
+            Some((
+                splices,
+                Offer {
+                    edit,
+                    proposer: Proposer::Transformer,
+                    kind: Kind::Repair,
+                    cwe: None,
+                    reason: reason.into(),
+                    weight,
+                },
+            ))
         };
         Ok(self.writer.write(&excerpt, self.beams)?.into_iter().filter_map(offer).collect())
     }

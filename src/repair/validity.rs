@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::c::{self, Edit, Role, Source, syntax_errors};
 use crate::detect::is_value;
@@ -10,9 +10,12 @@ use crate::detect::is_value;
 /// Judges patches to one function.
 pub struct Validity<'a> {
     source: &'a Source<'a>,
+    /// The functions that patches have touched so far, as they are.
+    originals: FxHashMap<Vec<u8>, Version>,
 }
 
 /// The function around an edit, with the edit made.
+#[derive(Clone, Copy)]
 struct Version {
     errors: usize,
     strangers: usize,
@@ -22,13 +25,16 @@ struct Version {
 
 impl<'a> Validity<'a> {
     pub fn new(source: &'a Source<'a>) -> Self {
-        Self { source }
+        Self { source, originals: FxHashMap::default() }
     }
 
     /// What identifies the patched code, unless it is as it was or is less valid.
-    pub fn key(&self, edit: &Edit) -> Option<u64> {
+    pub fn key(&mut self, edit: &Edit) -> Option<u64> {
         let unchanged = Edit { span: edit.span.clone(), text: self.source.bytes[edit.span.clone()].into() };
-        let (before, after) = (self.version(&unchanged), self.version(edit));
+        let (original, _) = self.source.patched(&unchanged, 0);
+        let before = self.originals.get(&original).copied().unwrap_or_else(|| self.version(&unchanged));
+        self.originals.insert(original, before);
+        let after = self.version(edit);
         (after.key != before.key && after.errors <= before.errors && after.strangers <= before.strangers)
             .then_some(after.key)
     }
@@ -65,7 +71,7 @@ impl<'a> Validity<'a> {
             return false;
         }
         let declarations = || {
-            let places = self.source.find(word).map_or(&[][..], |symbol| self.source.occurrences(symbol));
+            let places = self.source.places(word);
             places
                 .iter()
                 .take(256)

@@ -19,4 +19,5 @@ mod review;
 mod settings;
 mod slips;
 mod stand_in;
+mod transformer;
 mod workflow;

@@ -176,18 +176,18 @@ fn a_transformer_learns_the_fixes_that_were_mined() {
     assert!(fixes.lines().count() == 11 && !fixes.contains("copy0") && fixes.contains(r#""cwe":119"#));
     repo.write("../fixes", &fixes);
     repo.write("new.c", "char *twin(const char *text)\n{\n    return fill(make(len(text)), text);\n}\n");
-    let train = "train --fixes ../fixes --hidden 32 --batch 768 --rate 0.01";
+    let train = "train --fixes ../fixes --hidden 32 --batch 256 --rate 0.01";
     repo.run(&format!("{train} --tokens 1 --out ../blank")).exits(0);
     assert!(
         repo.run("repair new.c:3 --model ../blank --transformer-only").exits(0).out.contains("no patch is credible")
     );
     repo.run("repair new.c:3 --model ../blank --transformer-only --apply").refuses("no patch is credible");
-    repo.run(&format!("{train} --tokens 60000 --out ../m")).exits(0);
+    repo.run(&format!("{train} --tokens 8000 --out ../m")).exits(0);
     repo.run("repair new.c:3 --model ../m --transformer-only --apply").exits(0);
     assert!(repo.read("new.c").contains("make(len(text) + 1)"));
     assert!(repo.run("replay --repairs=../m").exits(0).out.contains("100.0%"));
     repo.write("../fixes", fixes.replacen(r#""end":"#, r#""end":9"#, 1));
-    assert!(repo.run(&format!("{train} --out ../m")).exits(2).err.contains("fix 1 is damaged"));
+    assert!(repo.run(&format!("{train} --out ../m")).exits(2).err.contains("fixes:1: the fix is damaged"));
 }
 
 /// An encoder of one layer with random weights, laid out as on Hugging Face.

@@ -48,13 +48,7 @@ impl Train {
             let bits = measure(&model.weights, &vocabulary, &held_out);
             Ok(Some(bits.map(|bits| format!(", held out {bits:.3} bits a token")).unwrap_or_default()))
         };
-        let recipe = self.recipe(documents.iter().map(Document::tokens).sum());
-        train(
-            Descent::new(state, recipe, progress("training", recipe.tokens as usize)),
-            &vocabulary,
-            &documents,
-            &save,
-            self.export.as_deref(),
-        )
+        let recipe = self.recipe(documents.iter().map(Document::tokens).sum(), 12_288);
+        train(Descent::new(state, recipe, progress("training", recipe.tokens as usize)), &vocabulary, &documents, &save)
     }
 }

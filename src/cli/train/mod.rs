@@ -26,13 +26,16 @@ pub struct Train {
     /// Where to write the model; its checkpoint goes beside it
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// How many tokens to learn from in all [default: each one once]
+    /// How many tokens to learn from in all
     #[arg(long, value_name = "N")]
     tokens: Option<u64>,
+    /// Or how many times to go through them all
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with_all = ["tokens", "exercise", "templates"])]
+    epochs: u16,
     /// The most tokens to take from one project
     #[arg(long, value_name = "N", default_value_t = 3_000_000)]
     project_tokens: usize,
-    /// The width of the network's states, a multiple of 32 [default: 256]
+    /// The width of the network's states, a multiple of 32 [default: 256, or 128 with --fixes]
     #[arg(long, value_name = "N", conflicts_with = "from")]
     hidden: Option<usize>,
     /// Start from this model's weights instead of random ones
@@ -41,9 +44,9 @@ pub struct Train {
     /// Go on from the checkpoint beside --out
     #[arg(long)]
     resume: bool,
-    /// Tokens in each step; every 2,048 can keep one core busy
-    #[arg(long, value_name = "N", default_value_t = 12_288, value_parser = clap::value_parser!(u32).range(256..=1 << 20))]
-    batch: u32,
+    /// Tokens in each step; every 2,048 can keep one core busy [default: 12288, or 2048 with --fixes]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(256..=1 << 20))]
+    batch: Option<u32>,
     /// The highest learning rate
     #[arg(long, default_value_t = 0.003)]
     rate: f32,
@@ -52,9 +55,6 @@ pub struct Train {
     /// Seconds between checkpoints
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     save_every: u64,
-    /// Do not train; write the starting model, and the lessons into this folder for the scripts in gpu/
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["resume", "exercise", "templates"])]
-    export: Option<PathBuf>,
     #[command(flatten, next_help_heading = "An exercise")]
     teaching: exercise::Options,
     #[command(flatten, next_help_heading = "Fix templates")]
@@ -73,10 +73,10 @@ impl Train {
         }
     }
 
-    fn recipe(&self, available: usize) -> Recipe {
+    fn recipe(&self, available: usize, batch: u32) -> Recipe {
         Recipe {
-            tokens: self.tokens.unwrap_or(available as u64),
-            batch: self.batch as usize,
+            tokens: self.tokens.unwrap_or(available as u64 * u64::from(self.epochs)),
+            batch: self.batch.unwrap_or(batch) as usize,
             rate: self.rate,
             seed: self.seed,
             save_every: Duration::from_secs(self.save_every),

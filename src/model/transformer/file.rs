@@ -27,9 +27,9 @@ impl Transformer {
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let design: Design = header(bytes, KEY, FORMAT)?.context("it is not a model that `train --fixes` wrote")?;
-        let Shape { word, width, heads, feed, encoders, decoders } = design.shape;
-        let fits = [word, width, heads, feed, encoders, decoders].iter().all(|size| (1..=8192).contains(size));
-        ensure!(fits && width.is_multiple_of(heads) && design.lexicon.len() > 2, "its shape is damaged");
+        let Shape { word, width, encoders, decoders } = design.shape;
+        let fits = [word, width, encoders, decoders].iter().all(|size| (1..=8192).contains(size));
+        ensure!(fits && width.is_multiple_of(super::fused::HEAD) && !design.lexicon.is_empty(), "its shape is damaged");
         let (file, specs) = (SafeTensors::deserialize(bytes)?, design.shape.specs(design.embeddings.is_some()));
         let mut values = Vec::new();
         for spec in &specs {

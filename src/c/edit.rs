@@ -11,6 +11,12 @@ pub struct Edit {
     pub text: Vec<u8>,
 }
 
+/// How many items two runs start with alike, and how many of the rest they end with.
+pub fn common_ends<T: PartialEq>(a: &[T], b: &[T]) -> (usize, usize) {
+    let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    (start, a[start..].iter().rev().zip(b[start..].iter().rev()).take_while(|(a, b)| a == b).count())
+}
+
 impl Edit {
     /// Replaces tokens, or inserts before the next one if there are none.
     pub fn replace(source: &Source, tokens: Range<usize>, text: impl Into<Vec<u8>>) -> Self {
@@ -40,10 +46,15 @@ impl Edit {
         Self { text: [before.as_bytes(), &source.bytes[span.clone()], after.as_bytes()].concat(), span }
     }
 
+    /// Moves a closing parenthesis to before the token `before`.
+    pub fn close_earlier(source: &Source, before: usize, close: usize) -> Self {
+        let moved = source.span(before - 1).end..source.span(close - 1).end;
+        Self { text: [b")", &source.bytes[moved.clone()]].concat(), span: moved.start..source.span(close).end }
+    }
+
     /// The one edit that turns `old` into `new`.
     pub fn between(old: &[u8], new: &[u8]) -> Self {
-        let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-        let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let (start, end) = common_ends(old, new);
         Self { span: start..old.len() - end, text: new[start..new.len() - end].into() }
     }
 

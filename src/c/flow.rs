@@ -93,8 +93,7 @@ pub fn never_returns(name: &str) -> bool {
     let ends =
         ["exit", "abort", "die", "fatal", "fatalx", "panic", "longjmp", "siglongjmp", "throw", "unreachable", "usage"];
     matches!(name, "err" | "errx" | "BUG")
-        || super::pieces(name).any(|piece| ends.iter().any(|end| piece.eq_ignore_ascii_case(end)))
-            && !super::pieces(name).any(|piece| matches!(piece, "if" | "on" | "mutex"))
+        || super::has_piece(name, &ends) && !super::pieces(name).any(|piece| matches!(piece, "if" | "on" | "mutex"))
 }
 
 /// Whether a statement is a macro that returns: it is named so, nothing but a label follows it in its block, and in lower

@@ -30,7 +30,7 @@ struct Style {
 impl Style {
     fn near(source: &Source, at: usize) -> Self {
         let near = |word: &str| {
-            let all = source.find(word).map_or(&[][..], |symbol| source.occurrences(symbol));
+            let all = source.places(word);
             let first = all.partition_point(|&other| (other as usize) < at).saturating_sub(EXAMPLES);
             let mut near: Vec<_> = all[first..].iter().take(2 * EXAMPLES).map(|&other| other as usize).collect();
             near.retain(|&other| !source.in_directive(other));
@@ -251,11 +251,7 @@ impl Edit {
             _ if parent != 0 => [source.line_indentation(parent), &style.unit].concat(),
             _ => Vec::new(),
         };
-        let mut blocks: Vec<_> = std::iter::successors(Some(parent), |&open| Some(source.parent(open)))
-            .take_while(|&open| open != 0)
-            .take(8)
-            .map(outer)
-            .collect();
+        let mut blocks: Vec<_> = source.parents(start).take(8).map(outer).collect();
         blocks.reverse();
         let words = source.words(start - 3..start);
         let mut writer = Writer {

@@ -14,7 +14,7 @@ mod syntax;
 mod words;
 
 pub use declarations::{Declaration, Role};
-pub use edit::Edit;
+pub use edit::{Edit, common_ends};
 pub use flow::{Flow, Node, Sort, never_returns};
 pub use grammar::syntax_errors;
 pub use lexer::{Kind, Lexeme, lex};
@@ -23,4 +23,4 @@ pub use source::{FILE_LIMIT, PAD, Source, Symbol};
 pub use splice::Splice;
 pub use structure::Function;
 pub use syntax::{Tokens, WALK, is_assignment, is_comparison, is_type_keyword, precedence};
-pub use words::{KEYWORDS, difference, fixed_words, is_upper, pieces};
+pub use words::{KEYWORDS, difference, fixed_words, has_piece, is_upper, pieces};

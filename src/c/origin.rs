@@ -36,7 +36,7 @@ pub fn foreign(source: &Source) -> Option<Foreign> {
 
 /// C++ under a test for `__cplusplus` does not count: the rest of such a header is C.
 fn is_cplusplus(source: &Source) -> bool {
-    let at = |word| source.find(word).into_iter().flat_map(|symbol| source.occurrences(symbol)).map(|&at| at as usize);
+    let at = |word| source.places(word).iter().map(|&at| at as usize);
     let first = [
         at("class").find(|&i| source.is_name(i + 1) && matches!(source.word(i + 2), "{" | ":" | "final")),
         at("namespace").find(|&i| source.word(i + 1) == "{" || source.word(i + 2) == "{" && source.is_name(i + 1)),

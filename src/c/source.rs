@@ -161,7 +161,7 @@ impl<'a> Source<'a> {
 
     /// The paths that it includes, without their quotes or brackets.
     pub fn includes(&self) -> impl Iterator<Item = &str> {
-        let places = self.find("#include").map_or(&[][..], |symbol| self.occurrences(symbol));
+        let places = self.places("#include");
         places.iter().map(|&at| self.word(at as usize + 1).trim_matches(['"', '<', '>']))
     }
 
@@ -177,6 +177,15 @@ impl<'a> Source<'a> {
     /// Where a symbol stands, in order.
     pub fn occurrences(&self, symbol: Symbol) -> &[u32] {
         &self.positions[self.groups[symbol as usize] as usize..self.groups[symbol as usize + 1] as usize]
+    }
+
+    /// Where a word stands, in order.
+    pub fn places(&self, word: &str) -> &[u32] {
+        self.find(word).map_or(&[], |symbol| self.occurrences(symbol))
+    }
+
+    pub fn first_place(&self, word: &str) -> Option<usize> {
+        self.places(word).first().map(|&at| at as usize)
     }
 
     pub fn occurrences_in(&self, symbol: Symbol, within: Range<usize>) -> &[u32] {

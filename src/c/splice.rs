@@ -74,10 +74,8 @@ impl Source<'_> {
 }
 
 fn trimmed(old: &[&str], new: &[&str], lost: Range<usize>, gained: Range<usize>) -> (Range<usize>, Range<usize>) {
-    let start = lost.clone().zip(gained.clone()).take_while(|&(a, b)| old[a] == new[b]).count();
-    let (lost, gained) = (lost.start + start..lost.end, gained.start + start..gained.end);
-    let end = lost.clone().rev().zip(gained.clone().rev()).take_while(|&(a, b)| old[a] == new[b]).count();
-    (lost.start..lost.end - end, gained.start..gained.end - end)
+    let (start, end) = super::common_ends(&old[lost.clone()], &new[gained.clone()]);
+    (lost.start + start..lost.end - end, gained.start + start..gained.end - end)
 }
 
 /// A run that is only added or only removed can slide over tokens that repeat it. This is how far it should.

@@ -132,6 +132,11 @@ impl Source<'_> {
         self.structure.parents[at] as usize
     }
 
+    /// All that are open there, innermost first.
+    pub fn parents(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(self.parent(at)), |&open| Some(self.parent(open))).take_while(|&open| open != 0)
+    }
+
     /// The other end of a bracket or directive.
     pub fn mate(&self, at: usize) -> Option<usize> {
         Some(self.structure.mates[at] as usize).filter(|&mate| mate != 0)

@@ -246,9 +246,7 @@ impl Source<'_> {
 
     /// The brackets around a token, innermost first, up to the nearest brace or directive.
     pub fn enclosing(&self, at: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(self.parent(at)), |&open| Some(self.parent(open)))
-            .take(16)
-            .take_while(|&open| matches!(self.word(open), "(" | "["))
+        self.parents(at).take(16).take_while(|&open| matches!(self.word(open), "(" | "["))
     }
 
     /// Whether an expression is only tested for being true.
@@ -413,6 +411,11 @@ impl Source<'_> {
                     | "UINT"
             )
             || matches!(sized, "u" | "s" | "i") && sized.len() < base.len()
+    }
+
+    /// A number, and not a pointer to one or an array of them.
+    pub fn is_plain_number(&self, declaration: &Declaration) -> bool {
+        declaration.depth() == 0 && self.is_number(declaration)
     }
 
     pub fn same_type(&self, a: &Declaration, b: &Declaration) -> bool {

@@ -53,11 +53,14 @@ pub fn pieces(name: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Whether any part of a name is one of `parts`, in any case.
+pub fn has_piece(name: &str, parts: &[&str]) -> bool {
+    pieces(name).any(|piece| parts.iter().any(|part| piece.eq_ignore_ascii_case(part)))
+}
+
 /// What is left of two names without their common start and end: `src_x` and `src_y` give `x` and `y`.
 pub fn difference<'a>(a: &'a str, b: &'a str) -> (&'a [u8], &'a [u8]) {
     let (a, b) = (a.as_bytes(), b.as_bytes());
-    let start = a.iter().zip(b).take_while(|(x, y)| x == y).count();
-    let (a, b) = (&a[start..], &b[start..]);
-    let end = a.iter().rev().zip(b.iter().rev()).take_while(|(x, y)| x == y).count();
-    (&a[..a.len() - end], &b[..b.len() - end])
+    let (start, end) = super::common_ends(a, b);
+    (&a[start..a.len() - end], &b[start..b.len() - end])
 }

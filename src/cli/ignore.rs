@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::say;
 use crate::config::{IGNORE_FILE, SIZE_LIMIT, decode, fingerprints};
-use crate::detect::FINGERPRINT_LENGTH;
+use crate::detect::{FINGERPRINT_LENGTH, is_fingerprint};
 use crate::files::{read_up_to, write_whole};
 use crate::git::Repository;
 
@@ -31,9 +31,10 @@ impl Ignore {
             text += line_end;
         }
         for fingerprint in self.fingerprints.iter().map(|fingerprint| fingerprint.to_ascii_lowercase()) {
-            let is_valid =
-                fingerprint.len() == FINGERPRINT_LENGTH && fingerprint.bytes().all(|b| b.is_ascii_hexdigit());
-            ensure!(is_valid, "{fingerprint:?} is not a fingerprint, which is {FINGERPRINT_LENGTH} hexadecimal digits");
+            ensure!(
+                is_fingerprint(&fingerprint),
+                "{fingerprint:?} is not a fingerprint, which is {FINGERPRINT_LENGTH} hexadecimal digits"
+            );
             if known.insert(fingerprint.clone()) {
                 text += &(fingerprint + line_end);
             }

@@ -1,11 +1,11 @@
 //! Evidence on an operator: what it works on, and what the code does with the outcome.
 
-use super::contradictions::{has_piece, leaves, producer};
+use super::contradictions::{leaves, producer};
 use super::evidence::{Evidence, flag};
 use super::kinds::Kind;
 use super::proposals::Proposal;
 use super::usage::{Usage, is_write};
-use crate::c::{self, Source, Tokens};
+use crate::c::{self, Source, Tokens, has_piece};
 
 const COUNTS: &[&str] =
     &["count", "cnt", "n", "num", "nr", "nb", "size", "len", "length", "argc", "sizeof", "strlen", "total"];

@@ -32,15 +32,15 @@ pub use kinds::{Kind, describe_kind, kind_names};
 pub use offers::Offer;
 use omissions::Omission;
 pub use omissions::visit_sites;
-pub use silence::{FINGERPRINT_LENGTH, fingerprinted};
-pub use spelling::{are_opposites, renaming};
+pub use silence::{FINGERPRINT_LENGTH, fingerprinted, is_fingerprint};
+pub use spelling::renaming;
 use templates::Templates;
-pub use validity::{UNARY, can_replace, is_editable, is_removable, is_value, other_operators, starts_operand};
+pub use validity::{can_replace, is_editable, is_removable, is_value};
 
 use crate::c::{Source, Tokens};
 use crate::change::Lines;
 use crate::finding::{Finding, Level, Proposer};
-use crate::model::{Forest, Model, Ranker, Text, Thresholds, Window};
+use crate::model::{Forest, Model, Ranker, Text, Thresholds, Window, chance};
 use crate::nearby::Nearby;
 
 /// How far under the threshold a quiet finding may score.
@@ -188,7 +188,7 @@ impl<'a> Detector<'a> {
     /// The level that a score reaches under the project's policy, and its confidence.
     fn level(&self, kind: Kind, score: f32) -> Option<(Level, f32)> {
         let thresholds = self.model.ranker.thresholds;
-        let confidence = 1.0 / (1.0 + (-(thresholds.slope * score + thresholds.intercept)).exp());
+        let confidence = chance(thresholds.slope * score + thresholds.intercept);
         let reaches = |own: Option<f32>, default: f32| own.map_or(score >= default, |own| confidence >= own);
         let level =
             match (reaches(self.policy.block, thresholds.block), reaches(self.policy.comment, thresholds.comment)) {

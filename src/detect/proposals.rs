@@ -10,7 +10,7 @@ use super::validity::{
 };
 use crate::c::{self, Edit, Source, Tokens};
 use crate::model::vocabulary::{CHAR, CLASSES, Class, FIRST_WORD, MINUS_ONE, NAME, NOTHING, PLUS_ONE, is_open};
-use crate::model::{Batch, Choice, GAP_RATE, Hole, Model, Pass, Precedents, Text, Window, choices};
+use crate::model::{Batch, Choice, Hole, Model, Pass, Precedents, Text, Window, choices};
 
 /// The least gain in log-likelihood that is worth ranking.
 const GATE: f32 = 1.0;
@@ -156,7 +156,7 @@ struct Answer<'a> {
 
 impl Answer<'_> {
     fn of_class(&self, class: Class) -> f32 {
-        self.pass.classes(self.question)[usize::from(class)] - if class == NOTHING { GAP_RATE.ln() } else { 0.0 }
+        self.pass.filling(self.question, class)
     }
 
     fn of_word(&self, word: &str) -> Option<f32> {
@@ -230,11 +230,7 @@ impl Answer<'_> {
                             word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '\'')
                                 && !c::KEYWORDS.contains(word)
                         })?;
-                        Some((
-                            word,
-                            source.find(word).map(|symbol| source.occurrences(symbol)[0] as usize),
-                            self.of_class(class),
-                        ))
+                        Some((word, source.first_place(word), self.of_class(class)))
                     });
                 let copies = self.asked.picks.iter().flat_map(|(class, pick, choices)| {
                     let chances = choices.iter().zip(self.pass.options(*pick));

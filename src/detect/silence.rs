@@ -10,6 +10,10 @@ use crate::finding::{Finding, Silence};
 pub const FINGERPRINT_LENGTH: usize = 12;
 const MARK: &str = "bothways:ignore";
 
+pub fn is_fingerprint(text: &str) -> bool {
+    text.len() == FINGERPRINT_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// Each finding comes with the token that it points at.
 pub fn mark(path: &BStr, source: &Source, ignored: &FxHashSet<String>, findings: &mut [(usize, Finding)]) {
     if findings.is_empty() {

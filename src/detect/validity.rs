@@ -97,10 +97,7 @@ pub fn other_operators(source: &Source, at: usize) -> impl Iterator<Item = (usiz
 }
 
 pub fn is_in_loop(source: &Source, at: usize) -> bool {
-    let mut blocks = std::iter::successors(Some(source.parent(at)), |&open| Some(source.parent(open)))
-        .take(32)
-        .take_while(|&open| open != 0);
-    blocks.any(|open| {
+    source.parents(at).take(32).any(|open| {
         source.word(open - 1) == "do"
             || source.mate(open - 1).is_some_and(|head| matches!(source.word(head - 1), "for" | "while"))
     })
@@ -275,7 +272,7 @@ fn fits_type(source: &Source, at: usize, new: usize) -> bool {
 }
 
 fn are_compatible(source: &Source, a: &Declaration, b: &Declaration) -> bool {
-    let is_plain = |d: &Declaration| d.depth() == 0 && source.is_number(d);
+    let is_plain = |d: &Declaration| source.is_plain_number(d);
     (a.depth() > 0) == (b.depth() > 0) || !is_plain(a) && !is_plain(b)
 }
 

@@ -20,6 +20,13 @@ pub struct Comparison {
     pub new: Option<Id>,
 }
 
+impl Comparison {
+    /// A commit against its first parent.
+    pub fn of(commit: &str) -> Self {
+        Self { old: format!("{commit}^"), new: Some(commit.into()) }
+    }
+}
+
 pub(super) const C_FILES: [&str; 3] = ["--", ":/*.c", ":/*.h"];
 
 impl Repository {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::detect::{FINGERPRINT_LENGTH, kind_names};
+use crate::detect::{is_fingerprint, kind_names};
 use crate::finding::{Finding, Flagged, Level, Report};
 use crate::report::printable;
 
@@ -100,10 +100,7 @@ impl Notes {
             );
             for Remark { kind, fingerprint, .. } in &note.findings {
                 ensure!(kind_names().any(|known| known == kind), "a finding has an unknown kind");
-                ensure!(
-                    fingerprint.len() == FINGERPRINT_LENGTH && fingerprint.bytes().all(|b| b.is_ascii_hexdigit()),
-                    "a finding has a bad fingerprint"
-                );
+                ensure!(is_fingerprint(fingerprint), "a finding has a bad fingerprint");
             }
         }
         Ok(this)

@@ -44,7 +44,7 @@ pub fn boost(examples: &[Example], trees: usize, rising: &[usize], seed: u64) ->
     let (mut scores, mut random) = (vec![base; examples.len()], fastrand::Rng::with_seed(seed));
     for _ in progress("growing trees", trees).wrap_iter(0..trees) {
         let sample = |(index, (example, score)): (usize, (&Example, &f32))| {
-            let chance = 1.0 / (1.0 + (-score).exp());
+            let chance = crate::model::chance(*score);
             let gradient = example.weight * (chance - f32::from(example.is_positive));
             let kept = (gradient.abs() / SMALL_GRADIENT).min(1.0);
             let curvature = example.weight * chance * (1.0 - chance);

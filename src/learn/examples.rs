@@ -80,7 +80,7 @@ fn of_case(model: &Model, case: &Case, origin: Origin) -> Group {
 }
 
 fn of_commit(model: &Model, repository: &Repository, commit: &str, for_training: bool) -> Result<Group> {
-    let mut files = repository.changes(&Comparison { old: format!("{commit}^"), new: Some(commit.into()) }, false)?;
+    let mut files = repository.changes(&Comparison::of(commit), false)?;
     if for_training {
         files.retain(|file| is_own_code(&file.path));
         files.truncate(2);

@@ -275,7 +275,7 @@ fn calibrate(exercise: &mut Exercise, tested: &[Tested]) -> Validation {
         let (weights, bias) = fit(&columns, &labels, 2.0, 0.2);
         // The F-score is best where a program's chance of being wrong is half that score.
         let chance =
-            |signs: &[f32; SIGNS]| 1.0 / (1.0 + (weighed(&weights, &means) - weighed(&weights, signs) - bias).exp());
+            |signs: &[f32; SIGNS]| crate::model::chance(weighed(&weights, signs) - weighed(&weights, &means) + bias);
         let f_score = |threshold: f32| {
             let marked = |is_wrong| {
                 (0..signs.len())

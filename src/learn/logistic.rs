@@ -19,7 +19,7 @@ pub fn fit(columns: &[Column], labels: &Labels, ridge: f32, floor: f32) -> (Vec<
             let (ridge, floor) = if index == 0 { (1e-3, f32::MIN) } else { (ridge, floor) };
             let (mut slope, mut curvature) = (ridge * *weight, ridge);
             for &(example, value) in column {
-                let chance = 1.0 / (1.0 + (-scores[example]).exp());
+                let chance = crate::model::chance(scores[example]);
                 slope += labels.weights[example] * value * (chance - f32::from(labels.is_positive[example]));
                 curvature += labels.weights[example] * value * value * chance * (1.0 - chance);
             }

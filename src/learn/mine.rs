@@ -133,8 +133,7 @@ impl<'a> Slip<'a> {
         if is_prose || old.first().is_some_and(|token| token.0 == Kind::Directive && !token.1.ends_with(b"define")) {
             return None;
         }
-        let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-        let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let (start, end) = c::common_ends(&old, &new);
         let (lost, gained) = (&old[start..old.len() - end], &new[start..new.len() - end]);
         let word = |at: usize| old.get(at).map_or(&b""[..], |token| token.1);
         let sorted = |tokens: &[Token<'a>]| {

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::boost::{Example, boost};
 use super::examples::{Group, Origin};
+use super::logistic::{Labels, fit};
 use crate::detect::{FEATURES, score};
 use crate::model::{Forest, Thresholds};
 
@@ -84,33 +85,15 @@ pub fn calibrate(forest: &Forest, groups: &[Group], targets: &Targets) -> Result
     }
     // Ordinary commits hold real defects too, with scores like those of real slips. So precision falls, from its value
     // at the block threshold, as fast as slips become rarer against ordinary commits.
-    let weight = ordinary.len() as f64 / fixes.len().max(1) as f64;
-    let points = fixes.iter().map(|&score| (score, 1.0, weight)).chain(ordinary.iter().map(|&score| (score, 0.0, 1.0)));
-    let fall = logistic_slope(&points.filter(|point| point.0 > comment - 2.0).collect::<Vec<_>>()).clamp(0.05, 2.0);
+    let weight = ordinary.len() as f32 / fixes.len().max(1) as f32;
+    let points = fixes.iter().map(|&score| (score, true)).chain(ordinary.iter().map(|&score| (score, false)));
+    let (scores, is_positive): (Vec<_>, Vec<_>) = points.filter(|point| point.0 > comment - 2.0).unzip();
+    let weights = is_positive.iter().map(|&is_slip| if is_slip { weight } else { 1.0 }).collect();
+    let column = scores.iter().map(|score| score - comment).enumerate().collect();
+    let fall = fit(&[column], &Labels { is_positive, weights }, 0.01, 0.05).0[0].min(2.0);
     let span = (thresholds.block - comment).max(1.0);
     let log_odds = |chance: f32| (chance / (1.0 - chance)).ln();
     thresholds.slope = (log_odds(BLOCK_PRECISION) - log_odds(BLOCK_PRECISION * (-fall * span).exp())) / span;
     thresholds.intercept = log_odds(BLOCK_PRECISION) - thresholds.slope * thresholds.block;
     Ok(thresholds)
-}
-
-/// Newton's method on points of a score, a label and a weight. A little shrinkage keeps it finite on few points.
-fn logistic_slope(points: &[(f32, f64, f64)]) -> f32 {
-    const SHRINKAGE: f64 = 0.01;
-    let (mut slope, mut intercept) = (0.0, 0.0);
-    for _ in 0..50 {
-        let ([mut gs, mut gi], [mut hss, mut hsi, mut hii]) =
-            ([SHRINKAGE * slope, SHRINKAGE * intercept], [SHRINKAGE, 0.0, SHRINKAGE]);
-        for &(score, label, weight) in points {
-            let x = f64::from(score);
-            let chance = 1.0 / (1.0 + (-slope * x - intercept).exp());
-            let (error, curvature) = (weight * (chance - label), weight * chance * (1.0 - chance));
-            (gs, gi) = (gs + error * x, gi + error);
-            (hss, hsi, hii) = (hss + curvature * x * x, hsi + curvature * x, hii + curvature);
-        }
-        let determinant = hss * hii - hsi * hsi;
-        (slope, intercept) =
-            (slope - (hii * gs - hsi * gi) / determinant, intercept - (hss * gi - hsi * gs) / determinant);
-    }
-    slope as f32
 }

@@ -41,7 +41,7 @@ pub use vocabulary::Vocabulary;
 pub use weights::{Parameters, Part, Shape, Weights};
 
 /// The share of the gaps between tokens that training asks about. It is why "nothing" looks rarer than it is.
-pub const GAP_RATE: f32 = 0.25;
+const GAP_RATE: f32 = 0.25;
 
 /// The probability that some log-odds stand for.
 pub fn chance(odds: f32) -> f32 {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::Train;
 use crate::c::Source;
 use crate::cli::{say, warn};
-use crate::detect::exercise::TOKEN_LIMIT;
+use crate::detect::exercise::ensure_small;
 use crate::files::{c_files, read_c, write_whole};
 use crate::learn::{exercise, paper};
 use crate::model::paper::Architecture;
@@ -37,11 +37,7 @@ fn read_programs(folder: &Path) -> Result<Vec<Vec<u8>>> {
     ensure!(paths.len() <= LIMIT, "{} has more than the limit of {LIMIT} programs", folder.display());
     let read = |path: &PathBuf| {
         let bytes = read_c(path)?;
-        ensure!(
-            Source::new(&bytes).tokens().len() <= TOKEN_LIMIT,
-            "it has more than the limit of {TOKEN_LIMIT} tokens for an exercise"
-        );
-        Ok(bytes)
+        ensure_small(&Source::new(&bytes)).map(|()| bytes)
     };
     let usable = |path: &PathBuf| {
         read(path)

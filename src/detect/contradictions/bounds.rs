@@ -3,8 +3,8 @@
 use super::Certainty::{Certain, Hint, Likely};
 use super::conditions::leaves;
 use super::sizes::{is_allocator, length};
-use super::{Kind, Suspicion, has_piece, one, rest_of_function};
-use crate::c::{Edit, Role, Source, Tokens};
+use super::{Kind, Suspicion, one, rest_of_function};
+use crate::c::{Edit, Role, Source, Tokens, has_piece};
 
 /// Whether `bound` is known to be how many elements `array` has.
 fn is_length(source: &Source, array: &Tokens, bound: &Tokens) -> bool {

@@ -2,10 +2,9 @@
 
 use super::Certainty::{Certain, Hint, Likely};
 use super::conditions::comparison;
-use super::sizes::close_earlier;
-use super::{Kind, Suspicion, has_piece, one};
-use crate::c::{self, Edit, Role, Source, Tokens};
-use crate::detect::are_opposites;
+use super::{Kind, Suspicion, one};
+use crate::c::{self, Edit, Role, Source, Tokens, has_piece};
+use crate::detect::spelling::are_opposites;
 
 /// `memset(p, size, 0)`.
 pub fn zero_length(source: &Source, at: usize) -> Option<Suspicion> {
@@ -54,7 +53,7 @@ pub fn comparison_inside(source: &Source, at: usize) -> Option<Suspicion> {
     source.is_tested(at..last.end + 1).then(|| {
         let reason = format!("`{}` is inside the call, so `{name}` gets 0 or 1", source.text(operator..right.end));
         Suspicion::new(Kind::Precedence, Certain, one(operator), reason)
-            .repair(close_earlier(source, operator, last.end))
+            .repair(Edit::close_earlier(source, operator, last.end))
     })
 }
 

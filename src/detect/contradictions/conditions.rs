@@ -1,8 +1,8 @@
 //! Tests whose answer is known before they run.
 
 use super::Certainty::{Certain, Hint, Likely};
-use super::{Kind, Suspicion, has_piece, one};
-use crate::c::{Edit, Role, Source, Tokens, is_assignment, is_comparison};
+use super::{Kind, Suspicion, one};
+use crate::c::{Edit, Role, Source, Tokens, has_piece, is_assignment, is_comparison};
 
 /// The two sides and the operator of an expression that is one comparison.
 pub fn comparison(source: &Source, tokens: Tokens) -> Option<(Tokens, usize, Tokens)> {

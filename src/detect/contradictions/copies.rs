@@ -35,7 +35,7 @@ pub fn half_renamed(source: &Source, at: usize) -> Option<Suspicion> {
         let mut places =
             word.match_indices(old).map(|(start, _)| format!("{}{new}{}", &word[..start], &word[start + old.len()..]));
         let fits = |name: &String| {
-            let seen = source.find(name).map(|symbol| source.occurrences(symbol)[0] as usize);
+            let seen = source.first_place(name);
             renaming(word, name) == Some((old, new)) && seen.is_some() && can_replace(source, at, name, seen)
         };
         places.find(fits).map(|name| (at, name))
@@ -48,7 +48,7 @@ pub fn half_renamed(source: &Source, at: usize) -> Option<Suspicion> {
     let has_both = original.clone().any(|i| source.word(i) == name) || source.is_call(at);
     let is_last_word = source.statement(at).end == at + 1 && count == 1;
     // Both ends of a range move by the same start.
-    let is_shared = super::has_piece(old, &["start", "begin", "first", "true", "false"]);
+    let is_shared = crate::c::has_piece(old, &["start", "begin", "first", "true", "false"]);
     let certainty = if has_both || is_shared || count == 1 && !is_last_word { Hint } else { Likely };
     let line = source.line(original.start);
     let reason =

@@ -66,11 +66,6 @@ fn one(at: usize) -> Tokens {
     at..at + 1
 }
 
-/// Whether any part of a name is one of `parts`, in any case.
-pub fn has_piece(name: &str, parts: &[&str]) -> bool {
-    crate::c::pieces(name).any(|piece| parts.iter().any(|part| piece.eq_ignore_ascii_case(part)))
-}
-
 /// The rest of the function from a token on.
 fn rest_of_function(source: &Source, at: usize) -> Tokens {
     at..source.segment(at).end.max(at)

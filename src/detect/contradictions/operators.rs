@@ -1,8 +1,8 @@
 //! An operator that cannot be the one that was meant.
 
 use super::Certainty::{Certain, Hint, Likely};
-use super::{Kind, Suspicion, has_piece, one};
-use crate::c::{Edit, Role, Source, Tokens, is_comparison};
+use super::{Kind, Suspicion, one};
+use crate::c::{Edit, Role, Source, Tokens, has_piece, is_comparison};
 
 const FLAG_WORDS: &[&str] = &[
     "flag", "flags", "mask", "mode", "bits", "options", "opts", "events", "revents", "status", "attr", "caps", "perm",
@@ -267,11 +267,7 @@ pub fn comparison_binds_first(source: &Source, at: usize) -> Option<Suspicion> {
     let edit = if source.with_parentheses(whole.clone()) == whole {
         Edit::wrap(source, whole.start..left.end, "(", ")")
     } else {
-        let comparison = source.span(left.end - 1).end..source.span(right.end - 1).end;
-        Edit {
-            text: [b")", &source.bytes[comparison.clone()]].concat(),
-            span: comparison.start..source.span(right.end).end,
-        }
+        Edit::close_earlier(source, left.end, right.end)
     };
     Some(Suspicion {
         certainty: if source.word(at) == "==" && source.word(right.start) == "0" { Hint } else { Certain },

@@ -268,7 +268,7 @@ pub fn fails_on_success(source: &Source, at: usize) -> Option<Suspicion> {
     let goes_on = source.repeats(&test.pointer, rest_of_function(source, body.end)).next().is_some();
     let is_failure = body.clone().any(|i| {
         matches!(source.word(i), "NULL" | "-") && source.word(i - 1) == "return"
-            || super::has_piece(source.word(i), &["enomem", "nomem", "memory", "fail", "err", "error"])
+            || crate::c::has_piece(source.word(i), &["enomem", "nomem", "memory", "fail", "err", "error"])
     });
     (goes_on && is_failure && source.repeats(&test.pointer, body).next().is_none()).then(|| {
         let reason = format!(

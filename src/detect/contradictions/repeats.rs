@@ -1,8 +1,8 @@
 //! The same thing twice, where a copy was not edited. The BiLSTM chooses what the second should have been.
 
 use super::Certainty::{self, Certain, Hint, Likely};
-use super::{Kind, Suspicion, has_piece, one};
-use crate::c::{Edit, Source, Tokens, precedence};
+use super::{Kind, Suspicion, one};
+use crate::c::{Edit, Source, Tokens, has_piece, precedence};
 
 fn repeated(certainty: Certainty, second: Tokens, reason: String) -> Suspicion {
     Suspicion::new(Kind::RepeatedOperand, certainty, second.clone(), reason).open(second)

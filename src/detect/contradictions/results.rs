@@ -2,8 +2,8 @@
 
 use super::Certainty::{Certain, Hint, Likely};
 use super::conditions::{comparison, leaves};
-use super::{Kind, Suspicion, has_piece, one};
-use crate::c::{Edit, Source, Tokens};
+use super::{Kind, Suspicion, one};
+use crate::c::{Edit, Source, Tokens, has_piece};
 
 /// The function whose result some tokens hold: a call, an assignment of one, or a variable that was last set by one.
 pub fn producer(source: &Source, tokens: Tokens) -> Option<usize> {

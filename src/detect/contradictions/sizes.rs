@@ -1,8 +1,8 @@
 //! A size that is not the size of the thing beside it.
 
 use super::Certainty::{Certain, Hint, Likely};
-use super::{Kind, Suspicion, has_piece, one, rest_of_function};
-use crate::c::{Declaration, Edit, Role, Source, Tokens};
+use super::{Kind, Suspicion, one, rest_of_function};
+use crate::c::{Declaration, Edit, Role, Source, Tokens, has_piece};
 
 /// The call whose argument holds a `sizeof (…)`, and what is inside its parentheses.
 fn sized_call(source: &Source, at: usize) -> Option<(usize, Tokens)> {
@@ -143,18 +143,12 @@ pub fn arithmetic_inside(source: &Source, at: usize) -> Option<Suspicion> {
     .then(|| {
         let reason =
             format!("`{}` is inside `sizeof`, which gives the size of its type", source.text(operand.end..close));
-        Suspicion::new(Kind::WrongSize, Certain, operand.end..close, reason).repair(close_earlier(
+        Suspicion::new(Kind::WrongSize, Certain, operand.end..close, reason).repair(Edit::close_earlier(
             source,
             operand.end,
             close,
         ))
     })
-}
-
-/// Moves a closing parenthesis to before the token `before`.
-pub fn close_earlier(source: &Source, before: usize, close: usize) -> Edit {
-    let moved = source.span(before - 1).end..source.span(close - 1).end;
-    Edit { text: [b")", &source.bytes[moved.clone()]].concat(), span: moved.start..source.span(close).end }
 }
 
 /// `p = malloc(strlen(s)); strcpy(p, s);`, and `malloc(strlen(s + 1))`.
@@ -184,7 +178,7 @@ pub fn no_room_for_terminator(source: &Source, at: usize) -> Option<Suspicion> {
     let write = source.repeats(&target, rest_of_function(source, size.end)).take(6).find(terminates)?;
     let reason = format!("this leaves no room for the terminator that line {} writes", source.line(write));
     let edit = if is_misplaced {
-        close_earlier(source, length.end - 3, length.end - 1)
+        Edit::close_earlier(source, length.end - 3, length.end - 1)
     } else {
         Edit::append(source, size.end - 1, " + 1")
     };

@@ -88,10 +88,7 @@ impl<'a> Draft<'a> {
         let words: Vec<_> =
             splice.words.iter().map(|word| self.canonical.names.get(word).unwrap_or(word).clone()).collect();
         let is_seen = |word: &String| {
-            let first = source
-                .find(word)
-                .map(|symbol| source.occurrences(symbol)[0] as usize)
-                .filter(|&first| source.declares(first).is_some());
+            let first = source.first_place(word).filter(|&first| source.declares(first).is_some());
             first.is_none_or(|first| source.is_member(start) || source.resolve_from(first, start).is_some())
         };
         let (old, new) = (source.text(at.clone()), words.join(" "));

@@ -3,7 +3,7 @@
 use crate::c::{self, Source, Splice, Tokens};
 use crate::detect::Kind;
 use crate::model::vocabulary::{CLASSES, Class, FIRST_WORD, MINUS_ONE, NAME, NOTHING, PLUS_ONE, STRING};
-use crate::model::{Batch, GAP_RATE, Model, Pass, Precedents, Text, Window, choices};
+use crate::model::{Batch, Model, Pass, Precedents, Text, Window, choices};
 
 /// The least log-probability of a new token.
 const FLOOR: f32 = -7.0;
@@ -60,9 +60,7 @@ pub fn read(model: &Model, source: &Source) -> Reading {
     let mut reading = Reading { tokens: Vec::new(), guesses: Vec::new() };
     let mut names: Vec<(usize, f32, Fillings)> = Vec::new();
     for (question, ((hole, _), picks)) in holes.iter().zip(&picks).enumerate() {
-        let of_class = |class: Class| {
-            pass.classes(question)[usize::from(class)] - if class == NOTHING { GAP_RATE.ln() } else { 0.0 }
-        };
+        let of_class = |class: Class| pass.filling(question, class);
         let words = (FIRST_WORD..CLASSES as Class)
             .filter(|&class| of_class(class) > FLOOR)
             .filter_map(|class| Some((model.vocabulary.word(class)?, of_class(class))));

@@ -17,10 +17,10 @@ use super::kinds::Kind;
 use crate::c::{Edit, Source};
 use crate::finding::{Finding, Level, Proposer};
 use crate::model::paper::{Paper, UNLISTED};
-use crate::model::{Exercise, Judge, Model, SIGNS};
+use crate::model::{self, Exercise, Judge, Model, SIGNS};
 
 /// Far above any solution of an exercise.
-pub const TOKEN_LIMIT: usize = 20_000;
+const TOKEN_LIMIT: usize = 20_000;
 /// The most repairs that are made one after another, and the most of them that are only likely.
 const REPAIRS: usize = 12;
 const GUESSES: usize = 5;
@@ -38,11 +38,16 @@ pub struct Grade {
     pub probabilities: Vec<(usize, f32)>,
 }
 
-pub fn grade(model: &Model, judge: &Judge, source: &Source) -> Result<Grade> {
+pub fn ensure_small(source: &Source) -> Result<()> {
     anyhow::ensure!(
         source.tokens().len() <= TOKEN_LIMIT,
         "it has more than the limit of {TOKEN_LIMIT} tokens for an exercise"
     );
+    Ok(())
+}
+
+pub fn grade(model: &Model, judge: &Judge, source: &Source) -> Result<Grade> {
+    ensure_small(source)?;
     match judge {
         _ if source.tokens().all(|at| source.in_directive(at)) => Ok(Grade { score: 1.0, ..Grade::default() }),
         Judge::Tuned(exercise) => Ok(tuned(model, exercise, source)),
@@ -73,7 +78,7 @@ fn tuned(model: &Model, exercise: &Exercise, original: &Source) -> Grade {
         if made.is_empty() {
             let odds = exercise.verdict(&draft.signs(exercise, merit), merit);
             let is_broken = merit.is_infinite() || source.functions().is_empty();
-            grade.score = if is_broken { 1.0 } else { 1.0 / (1.0 + (-odds).exp()) };
+            grade.score = if is_broken { 1.0 } else { model::chance(odds) };
             grade.probabilities = draft.probabilities().collect();
         }
         let least = if made.is_empty() { exercise.sure / 2.0 } else { exercise.sure };
@@ -94,7 +99,7 @@ fn tuned(model: &Model, exercise: &Exercise, original: &Source) -> Grade {
         } else {
             (Level::Comment, Proposer::Bilstm)
         };
-        let confidence = 1.0 / (1.0 + ((exercise.sure - merit) / 2.0).exp());
+        let confidence = model::chance((merit - exercise.sure) / 2.0);
         grade.findings.push((
             at,
             Finding { level, proposer, cwe: repair.kind.cwe(), score: merit.min(100.0), confidence, ..finding },

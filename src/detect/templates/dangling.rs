@@ -114,17 +114,12 @@ impl Scene<'_> {
         }
         let site = Site { also: vec![Splice { at: statement, words: Vec::new() }], ..site };
         Some(match source.word(last.start) {
-            "return" => {
-                let sort = source
-                    .words(self.function.tokens.start..self.function.name)
-                    .into_iter()
-                    .filter(|word| !matches!(*word, "static" | "inline" | "extern"));
-                site.facts([("in-return", true)])
-                    .place(last.clone())
-                    .bind("$type", sort)
-                    .bind("$new", [&*self.fresh("result")])
-                    .bind("$value", source.words(last.start + 1..last.end - 1))
-            }
+            "return" => site
+                .facts([("in-return", true)])
+                .place(last.clone())
+                .bind("$type", self.return_type())
+                .bind("$new", [&*self.fresh("result")])
+                .bind("$value", source.words(last.start + 1..last.end - 1)),
             _ => site.facts([("later-in-block", true)]).place(last.end..last.end),
         })
     }

@@ -4,8 +4,8 @@ use super::Scene;
 use super::holding::{Event, Form, Resource};
 use super::names::{borrows, inspects, takes};
 use super::uses::{is_dereferenced, object, taker};
-use crate::c::{self, Tokens};
-use crate::detect::contradictions::{has_piece, leaves};
+use crate::c::{self, Tokens, has_piece};
+use crate::detect::contradictions::leaves;
 
 impl Scene<'_> {
     pub(super) fn event(&self, resource: &Resource, place: &Tokens) -> Event {
@@ -97,7 +97,7 @@ impl Scene<'_> {
                         .is_some_and(|close| (source.parent(release)..close).contains(&other))
             })
         };
-        let is_descriptor = source.resolve(place.end - 1).is_some_and(|d| d.depth() == 0 && source.is_number(d));
+        let is_descriptor = source.resolve(place.end - 1).is_some_and(|d| source.is_plain_number(d));
         let is_trusted = || {
             let name = source.word(callee);
             !source.is_member(callee)

@@ -3,8 +3,7 @@
 use super::Scene;
 use super::holding::{Form, HELD, NULL, Resource};
 use super::names::accepts_null;
-use crate::c::{self, Sort, Tokens};
-use crate::detect::contradictions::has_piece;
+use crate::c::{self, Sort, Tokens, has_piece};
 
 const WAYS: usize = 3;
 
@@ -30,7 +29,7 @@ impl Scene<'_> {
                 && (block..exit.start).any(|at| self.source.kind(at) != c::Kind::Punctuator && says_so(at))
     }
 
-    fn return_type(&self) -> Vec<&str> {
+    pub(super) fn return_type(&self) -> Vec<&str> {
         let mut words = self.source.words(self.function.tokens.start..self.function.name);
         words.retain(|word| !matches!(*word, "static" | "inline" | "extern"));
         words

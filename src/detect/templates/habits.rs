@@ -10,7 +10,7 @@ const CALLS: usize = 64;
 
 /// The calls of a function whose result is assigned, each with where it goes.
 fn assignments<'a>(source: &'a Source, name: &str) -> impl Iterator<Item = (usize, Tokens)> + use<'a> {
-    let places = source.find(name).map_or(&[][..], |symbol| source.occurrences(symbol)).iter().map(|&at| at as usize);
+    let places = source.places(name).iter().map(|&at| at as usize);
     let calls = places.filter(|&at| source.is_call(at) && source.function_at(at).is_some() && !source.in_directive(at));
     calls.filter_map(|callee| Some((callee, receiver(source, callee)?))).take(CALLS)
 }

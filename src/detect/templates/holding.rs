@@ -188,6 +188,6 @@ impl Resource {
 
     pub fn is_descriptor(&self, source: &Source) -> bool {
         self.acquires.iter().any(|&callee| gives_descriptor(source.word(callee)))
-            || source.resolve(self.subject.end - 1).is_some_and(|d| d.depth() == 0 && source.is_number(d))
+            || source.resolve(self.subject.end - 1).is_some_and(|d| source.is_plain_number(d))
     }
 }

@@ -65,10 +65,8 @@ impl Scene<'_> {
             .mentions(&resource.subject)
             .filter(|place| self.flow.node_at(place.start).is_some_and(|node| resource.events[node] != Event::None))
             .last()?;
-        let blocks = std::iter::successors(Some(source.parent(acquire)), |&open| {
-            Some(source.parent(open)).filter(|&open| open != 0)
-        });
-        let block = blocks
+        let block = source
+            .parents(acquire)
             .take(32)
             .find(|&open| source.word(open) == "{" && source.mate(open).is_some_and(|close| close > last.start))?;
         let starts = self

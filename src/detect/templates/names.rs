@@ -1,7 +1,6 @@
 //! What the names of functions say about them.
 
-use crate::c::pieces;
-use crate::detect::contradictions::has_piece;
+use crate::c::{has_piece, pieces};
 
 /// The C library's and POSIX's functions whose result must be checked and released, each with what releases it.
 #[rustfmt::skip]

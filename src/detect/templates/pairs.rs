@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::holding::Form;
 use super::names::{is_standard_release, standard};
-use crate::c::pieces;
-use crate::detect::contradictions::has_piece;
+use crate::c::{has_piece, pieces};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -3,8 +3,7 @@
 use super::holding::{Form, Resource};
 use super::names::{owns, standard};
 use super::{Scene, habits};
-use crate::c::{self, Tokens};
-use crate::detect::contradictions::has_piece;
+use crate::c::{self, Tokens, has_piece};
 use crate::nearby::Nearby;
 
 impl Scene<'_> {

@@ -4,8 +4,8 @@ use super::Scene;
 use super::holding::{Event, Form, Resource};
 use super::names::{accepts_null, borrows, owns};
 use super::uses::{object, taker};
-use crate::c::{self, Tokens};
-use crate::detect::contradictions::{has_piece, receiver};
+use crate::c::{self, Tokens, has_piece};
+use crate::detect::contradictions::receiver;
 
 /// The most resources that are followed in one function.
 const LIMIT: usize = 48;

@@ -1,9 +1,8 @@
 //! Text that is copied without a bound, or used as a format.
 
 use super::{Scene, Site};
-use crate::c::{self, Role, Tokens};
+use crate::c::{self, Role, Tokens, has_piece};
 use crate::detect::Kind;
-use crate::detect::contradictions::has_piece;
 
 impl Scene<'_> {
     /// Whether some tokens hold a program's argument or a variable of its environment.

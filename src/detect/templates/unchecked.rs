@@ -6,9 +6,9 @@ use super::habits::{checks, is_checked_at};
 use super::names::{follows_pointers, gives_descriptor, standard, verbs};
 use super::uses::{is_dereferenced, taker, tests_failure};
 use super::{Scene, Site};
-use crate::c::{self, Sort, Tokens};
+use crate::c::{self, Sort, Tokens, has_piece};
 use crate::detect::Kind;
-use crate::detect::contradictions::{has_piece, leaves, receiver};
+use crate::detect::contradictions::{leaves, receiver};
 use crate::nearby::Nearby;
 
 /// With fewer other calls than this, the file does not show a habit.
@@ -72,7 +72,7 @@ impl Scene<'_> {
         let (node, target) = self.assignment(callee).filter(|_| !source.is_member(callee))?;
         let is_standard = standard(name).is_some();
         let is_descriptor = gives_descriptor(name);
-        if !is_descriptor && source.resolve(target.end - 1).is_some_and(|d| d.depth() == 0 && source.is_number(d)) {
+        if !is_descriptor && source.resolve(target.end - 1).is_some_and(|d| source.is_plain_number(d)) {
             return None;
         }
         let uses = self.first_mentions(node, &target);

@@ -1,8 +1,8 @@
 //! How a value is used at one of its places.
 
 use super::Scene;
-use crate::c::{Role, Source, Tokens};
-use crate::detect::contradictions::{comparison, has_piece};
+use crate::c::{Role, Source, Tokens, has_piece};
+use crate::detect::contradictions::comparison;
 
 /// The object of a call's argument, without a cast or `&`.
 pub fn object(source: &Source, argument: Tokens) -> Option<Tokens> {

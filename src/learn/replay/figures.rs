@@ -77,7 +77,8 @@ impl Figures {
             |holds: fn(&Mark) -> bool| replay.commits.iter().filter(|commit| commit.marks.iter().any(holds)).count();
         figures.alarmed = count(|mark| mark.level.is_some());
         figures.blocked = count(|mark| mark.level == Some(Level::Block));
-        figures.alarmed_by_contradictions = count(|mark| mark.level.is_some() && mark.is_contradiction);
+        figures.alarmed_by_contradictions =
+            count(|mark| mark.level.is_some() && mark.proposer == Proposer::Contradiction);
         figures.alarmed_by_templates = count(|mark| mark.level.is_some() && mark.proposer == Proposer::Template);
 
         let mut scores: Vec<_> = replay.commits.iter().filter_map(|commit| Some(commit.marks.first()?.score)).collect();

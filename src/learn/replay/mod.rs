@@ -39,7 +39,6 @@ pub struct Mark {
     pub message: String,
     pub score: f32,
     pub proposer: Proposer,
-    pub is_contradiction: bool,
     pub before: String,
     pub after: String,
 }
@@ -86,7 +85,6 @@ impl Mark {
             message: finding.message.clone(),
             score: finding.score,
             proposer: finding.proposer,
-            is_contradiction: finding.proposer == Proposer::Contradiction,
             before: file.bytes[fix.span].to_str_lossy().into(),
             after: fix.replacement.to_str_lossy().into(),
         }
@@ -170,7 +168,7 @@ fn replay_bug(
 
 fn replay_commit(checker: &Checker, project: &str, repository: &Repository, commit: &str) -> Result<CommitResult> {
     let start = Instant::now();
-    let comparison = Comparison { old: format!("{commit}^"), new: Some(commit.into()) };
+    let comparison = Comparison::of(commit);
     let files = repository.changes(&comparison, false)?;
     let report = checker.change(repository, &[(comparison, files)], |_| true)?;
     let mut marks: Vec<_> = report.findings().map(|(file, finding)| Mark::of(file, finding)).collect();

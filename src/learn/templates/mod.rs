@@ -1,6 +1,8 @@
 //! Learning the templates from real omissions: which calls pair up, what shapes the patches take, and which facts tell a
 //! site that was later fixed from one in an ordinary commit.
 
+mod pairs;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
@@ -15,8 +17,8 @@ use super::replay::OMISSION_REACH;
 use crate::c::{self, Edit, Source, Tokens};
 use crate::change::Lines;
 use crate::check::changed_lines;
-use crate::detect::templates::{Form, Origin, Pair, Pairs, Site, Template, Templates, object, taker, verbs};
-use crate::detect::{Kind, leaves, receiver, visit_sites};
+use crate::detect::templates::{Origin, Site, Template, Templates};
+use crate::detect::{Kind, leaves, visit_sites};
 use crate::finding::Level;
 use crate::git::{Comparison, Repository, Revision};
 use crate::nearby::{Nearby, Tree};
@@ -71,7 +73,7 @@ pub fn learn(samples: &[Sample], start: &Templates, share: f64) -> Result<Templa
         samples.par_iter().zip(&repositories).enumerate().with_max_len(1).map(load).collect::<Result<Vec<_>>>()?;
     let omissions: Vec<_> = omissions.into_iter().flatten().collect();
     let written = start.templates.iter().filter(|template| template.origin == Origin::Written).cloned().collect();
-    let mut learned = Templates { format: start.format, templates: written, pairs: mine_pairs(&omissions) };
+    let mut learned = Templates { format: start.format, templates: written, pairs: pairs::mine(&omissions) };
 
     let commits: Vec<_> = samples
         .iter()
@@ -177,7 +179,7 @@ fn shape(source: &Source, added: Tokens, site: &Site) -> Option<String> {
 }
 
 fn sites_of_commit(repository: &Repository, commit: &str, templates: &Templates) -> Result<Vec<Site>> {
-    let files = repository.changes(&Comparison { old: format!("{commit}^"), new: Some(commit.into()) }, false)?;
+    let files = repository.changes(&Comparison::of(commit), false)?;
     let mut all = Vec::new();
     for changed in changed_lines(repository, &files)?.into_iter().filter(|changed| !changed.lines.new.is_empty()) {
         let Some(source) = changed.bytes.as_deref().map(Source::new).filter(|source| c::foreign(source).is_none())
@@ -190,92 +192,6 @@ fn sites_of_commit(repository: &Repository, commit: &str, templates: &Templates)
         });
     }
     Ok(all)
-}
-
-/// Each added call that is the last thing done with its argument before a way out, with the call that the argument came
-/// from.
-fn added_releases(source: &Source, added: Tokens) -> Vec<(Form, String, String)> {
-    let pair = |callee: usize| {
-        let (arguments, function) = (source.arguments(callee), source.function_at(callee)?);
-        let subject = object(source, arguments.first().filter(|_| arguments.len() == 1)?.clone())?;
-        let end =
-            source.mate(callee + 1).filter(|&close| source.word(close + 1) == ";" && !source.is_binary(callee - 1))?;
-        let exit = (added.end..function.tokens.end)
-            .take(24)
-            .find(|&at| matches!(source.word(at), "return" | "goto" | "continue" | "{" | "}" | "if"))?;
-        let is_unused = |until: usize| source.repeats(&subject, end..until).next().is_none();
-        let is_last = match source.word(exit) {
-            "return" | "goto" | "continue" => is_unused(source.statement(exit).end),
-            word => word == "}" && is_unused(function.tokens.end),
-        };
-        let origin = |at: usize| {
-            let (place, name) = (at..at + subject.len(), source.word(callee));
-            let assigned = (place.end + 1..place.end + 8)
-                .find(|&at| source.is_call(at))
-                .filter(|&call| receiver(source, call).as_ref() == Some(&place));
-            let taken = taker(source, &place).filter(|&call| source.word(call) != name);
-            let is_filled = source.word(at - 1) == "&" && source.word(subject.start - 1) != "&";
-            let is_alike = |call: usize| {
-                verbs(source.word(call)).any(|verb| verbs(name).any(|own| own == verb))
-                    || source.word(call).ends_with("start")
-            };
-            assigned
-                .map(|call| (Form::Assigned, call))
-                .or(taken.filter(|_| is_filled).map(|call| (Form::Filled, call)))
-                .or(taken.filter(|&call| is_alike(call)).map(|call| (Form::Called, call)))
-        };
-        let (form, acquire) =
-            source.repeats(&subject, function.body..added.start).find_map(origin).filter(|_| is_last)?;
-        Some((form, source.word(acquire).into(), source.word(callee).into()))
-    };
-    added.clone().filter(|&at| source.is_call(at)).filter_map(pair).collect()
-}
-
-/// Of the parts that two names do not share, each is known by the one that the most projects use so.
-fn mine_pairs(omissions: &[Omission]) -> Pairs {
-    let calls = |omission: &Omission| {
-        let found = omission.with_fixed(&Source::new(&omission.buggy), added_releases).unwrap_or_default();
-        let own = |name: &str, other: &str| {
-            verbs(name).filter(|verb| !verbs(other).any(|shared| shared == *verb)).collect::<Vec<_>>()
-        };
-        found
-            .iter()
-            .map(|(form, acquire, release)| (omission.project, *form, [own(acquire, release), own(release, acquire)]))
-            .collect::<Vec<_>>()
-    };
-    let calls: Vec<_> = omissions.par_iter().flat_map_iter(calls).collect();
-    let mut spread = FxHashMap::<(usize, &String), FxHashSet<usize>>::default();
-    for (project, _, sides) in &calls {
-        sides.iter().enumerate().for_each(|(side, verbs)| {
-            verbs.iter().for_each(|verb| _ = spread.entry((side, verb)).or_default().insert(*project))
-        });
-    }
-    let mut clusters = BTreeMap::<_, Vec<usize>>::new();
-    for (project, form, sides) in &calls {
-        let [acquire, release] = [0, 1].map(|side| sides[side].iter().max_by_key(|&verb| spread[&(side, verb)].len()));
-        acquire.zip(release).into_iter().for_each(|verbs| clusters.entry((*form, verbs)).or_default().push(*project));
-    }
-    // A release may undo too many sorts of call for any one pair to be common.
-    let is_common = |projects: &Vec<usize>| projects.iter().collect::<BTreeSet<_>>().len() >= PROJECTS;
-    let mut by_release = BTreeMap::<_, Vec<usize>>::new();
-    for ((_, (_, release)), projects) in &clusters {
-        by_release.entry(*release).or_default().extend(projects);
-    }
-    clusters.retain(|(_, (_, release)), projects| {
-        is_common(projects)
-            || projects.iter().collect::<BTreeSet<_>>().len() > 1
-                && by_release[release].iter().collect::<BTreeSet<_>>().len() >= 2 * PROJECTS
-                && by_release[release].len() < 20 * projects.len()
-    });
-    let pair = |((form, (acquire, release)), projects): ((Form, (&String, &String)), Vec<usize>)| Pair {
-        form,
-        acquire: acquire.clone(),
-        release: release.clone(),
-        fixes: projects.len(),
-    };
-    let mut pairs: Vec<_> = clusters.into_iter().map(pair).collect();
-    pairs.sort_by_key(|pair| std::cmp::Reverse(pair.fixes));
-    Pairs(pairs)
 }
 
 /// The shapes that several projects' fixes of one kind have, the commonest first.

@@ -67,6 +67,9 @@ pub fn explain(facts: &Facts) -> String {
     }
     if reasons.is_empty() {
         reasons.push(consequence(facts, &old).unwrap_or_else(|| {
+            if proposal.odds.gain() <= 0.0 {
+                return "it is one of the likelier slips here".into();
+            }
             let odds = 10u32.pow((proposal.odds.gain() / std::f32::consts::LN_10).clamp(0.0, 6.0) as u32);
             let size = if odds >= 10 { format!("over {odds} times as") } else { "more".into() };
             format!("between these neighbours, other projects make that {size} likely")

@@ -4,7 +4,7 @@
 use super::validity::Validity;
 use super::weakness::family;
 use crate::c::{Source, Splice};
-use crate::detect::{Detector, Offer};
+use crate::detect::{Detector, Kind, Offer};
 use crate::finding::Proposer;
 
 /// The transformer learned from fixes of every size, but a flaw that one line locates mostly needs one token changed or
@@ -17,10 +17,13 @@ const READ: usize = 14;
 const LIKELIHOOD: f32 = 0.35;
 
 const BILSTM: f32 = 0.15;
+/// It offers `± 1` and a unary operator at every gap, and is seldom right about those.
+const AT_GAP: f32 = 0.25;
 const TEMPLATE: f32 = 1.3;
 const CONTRADICTION: f32 = 10.0;
-/// What is left of a rule's weight when it is about another weakness than the one that was named.
-const OTHER_WEAKNESS: f32 = 0.25;
+/// A rule weighs this many times more if it is about the weakness that was named, and less if it is about another. This
+/// one is a judgement, because those bugs name no weakness.
+const WEAKNESS: f32 = 4.0;
 
 /// The transformer's patches, the likeliest first.
 pub fn weigh_written(written: &mut [(Vec<Splice>, Offer)], source: &Source, detector: &Detector) {
@@ -41,10 +44,14 @@ pub fn weigh_written(written: &mut [(Vec<Splice>, Offer)], source: &Source, dete
 pub fn weigh_found(found: &mut [Offer], cwe: Option<u32>) {
     let total: f32 = found.iter().filter(|offer| offer.proposer == Proposer::Bilstm).map(|offer| offer.weight).sum();
     for offer in found {
-        let is_other = cwe.is_some() && offer.cwe.is_some() && family(cwe) != family(offer.cwe);
-        let aptness = if is_other { OTHER_WEAKNESS } else { 1.0 };
+        let aptness = match cwe.zip(offer.cwe) {
+            Some((named, own)) if family(Some(named)) == family(Some(own)) => WEAKNESS,
+            Some(_) => WEAKNESS.recip(),
+            None => 1.0,
+        };
+        let trust = if matches!(offer.kind, Kind::OffByOne | Kind::UnaryOperator) { AT_GAP } else { 1.0 };
         offer.weight *= match offer.proposer {
-            Proposer::Bilstm => BILSTM * offer.weight / (total + 1.0),
+            Proposer::Bilstm => BILSTM * trust * offer.weight / (total + 1.0),
             Proposer::Template => TEMPLATE * aptness,
             _ => CONTRADICTION * aptness,
         };

@@ -54,7 +54,7 @@ impl<'a> Validity<'a> {
             })
             .count();
         Version {
-            errors: syntax_errors(&bytes),
+            errors: syntax_errors(&bytes) + patched.tokens().filter(|&at| is_wrong_return(&patched, at)).count(),
             strangers,
             key: FxBuildHasher.hash_one(patched.words(patched.tokens())),
         }
@@ -85,4 +85,14 @@ impl<'a> Validity<'a> {
             || matches!(word, "true" | "false" | "errno" | "stderr" | "stdout" | "stdin" | "nullptr");
         is_only_local || is_new && !is_library && self.source.find(word).is_none()
     }
+}
+
+/// A `return` that plainly does not give what its function is declared to.
+fn is_wrong_return(source: &Source, at: usize) -> bool {
+    let function = source.function_at(at).filter(|_| source.word(at) == "return");
+    function.and_then(|function| source.declares(function.name)).is_some_and(|own| match source.word(at + 1) {
+        value if own.pointers > 0 => matches!(value, ";" | "-"),
+        value if source.word(own.base) == "void" => value != ";" && !source.is_call(at + 1),
+        value => source.is_number(own) && matches!(value, ";" | "NULL"),
+    })
 }

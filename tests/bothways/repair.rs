@@ -56,6 +56,32 @@ fn apply_writes_the_chosen_patch_and_nothing_else() {
 }
 
 #[test]
+fn a_patch_returns_what_its_function_does() {
+    let repo = Repo::plain();
+    for (sort, last, wrong) in [
+        ("char *", "return item->name;", ["return -", "return;"]),
+        ("int ", "return item->size;", ["return NULL", "return;"]),
+        ("void ", "keep(item);", ["return -", "return NULL"]),
+    ] {
+        let body = format!("    struct item *item = malloc(sizeof(*item));\n    item->size = 0;\n    {last}");
+        repo.write("a.c", format!("{sort}make(void)\n{{\n{body}\n}}\n"));
+        let found = patches(&repo, "a.c:3 --cwe 476 --top 40");
+        let written: Vec<_> = found.iter().map(|patch| patch["fix"]["replacement"].as_str().unwrap()).collect();
+        assert!(written[0].contains("return"), "{written:#?}");
+        assert!(!written.iter().any(|text| wrong.iter().any(|wrong| text.contains(wrong))), "{written:#?}");
+    }
+}
+
+#[test]
+fn the_transformer_adds_a_statement_that_no_template_knows() {
+    let repo = Repo::plain();
+    let right = "void reset(struct job *job)\n{\n    free(job->name);\n    job->name = NULL;\n    free(job->path);\n    job->path = NULL;\n    job->state = IDLE;\n}\n";
+    let text = right.replace("    job->path = NULL;\n", "");
+    repo.write("job.c", &text);
+    assert_eq!(patched(&text, &patches(&repo, "job.c:5")[0]), right);
+}
+
+#[test]
 fn bad_places_are_refused() {
     let repo = Repo::plain();
     repo.write("ring.c", RING);

@@ -20,7 +20,7 @@ use crate::repair::encoding::Dictionary;
 #[group(id = "transformer")]
 pub struct Options {
     /// Train the transformer on these fixes, as `mine --edits` prints them
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "corpus", "hold_out"])]
     pub fixes: Option<PathBuf>,
     /// Only on the fixes of a weakness
     #[arg(long, requires = "fixes")]

@@ -196,6 +196,7 @@ impl Draft {
 
     /// The gates for a position as the next place.
     fn placing(&self, scene: &Scene, at: usize) -> [u8; 4] {
+        // The gates for copying come first, then one for where a place cannot be.
         const FIRST: usize = 106;
         let last = self.last();
         let is_start = !self.is_open;

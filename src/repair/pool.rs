@@ -21,8 +21,8 @@ const BILSTM: f32 = 0.15;
 const AT_GAP: f32 = 0.25;
 const TEMPLATE: f32 = 1.3;
 const CONTRADICTION: f32 = 10.0;
-/// A rule weighs this many times more if it is about the weakness that was named, and less if it is about another. This
-/// one is a judgement, because those bugs name no weakness.
+/// A rule's finding weighs this many times more if it is about the weakness that was named, and less if it is about
+/// another. This one is a judgement, because those bugs name no weakness.
 const WEAKNESS: f32 = 4.0;
 
 /// The transformer's patches, the likeliest first.
@@ -45,9 +45,9 @@ pub fn weigh_found(found: &mut [Offer], cwe: Option<u32>) {
     let total: f32 = found.iter().filter(|offer| offer.proposer == Proposer::Bilstm).map(|offer| offer.weight).sum();
     for offer in found {
         let aptness = match cwe.zip(offer.cwe) {
-            Some((named, own)) if family(Some(named)) == family(Some(own)) => WEAKNESS,
-            Some(_) => WEAKNESS.recip(),
-            None => 1.0,
+            Some((named, own)) if family(Some(named)) != family(Some(own)) => WEAKNESS.recip(),
+            Some(_) if offer.weight >= 1.0 => WEAKNESS,
+            _ => 1.0,
         };
         let trust = if matches!(offer.kind, Kind::OffByOne | Kind::UnaryOperator) { AT_GAP } else { 1.0 };
         offer.weight *= match offer.proposer {

@@ -16,6 +16,12 @@ use crate::model::vocabulary::CLASSES;
 /// How many words around the marks go through the encoder's layers.
 const NEAR: usize = 72;
 
+/// Where each group of traits starts in their table, after those that every word has: the traits of a name from outside
+/// the excerpt, of a place in the code, and of what the function does with a name.
+const OF_NAME: usize = 52;
+const OF_PLACE: usize = 68;
+const OF_STORY: usize = 226 + 5 * CLASSES;
+
 pub struct Scene<'a> {
     pub excerpt: &'a Excerpt,
     /// The code, the empty word, and the other names.
@@ -168,7 +174,7 @@ impl<'a> Scene<'a> {
                 traits.push(
                     common
                         .into_iter()
-                        .chain(rows(52, [(" .(".find(&name[..1]).unwrap_or(0), 3), (magnitude(rank), 13)])),
+                        .chain(rows(OF_NAME, [(" .(".find(&name[..1]).unwrap_or(0), 3), (magnitude(rank), 13)])),
                 );
                 slots.push([word.number, 0, 0]);
                 continue;
@@ -181,7 +187,7 @@ impl<'a> Scene<'a> {
             let statements = (place.statement - self.places[mark.start].statement).clamp(-6, 6) + 6;
             let braces = (place.braces - self.places[mark.start].braces).clamp(-4, 4) + 4;
             let position = rows(
-                68,
+                OF_PLACE,
                 [
                     (usize::from(gaps.contains(&at)) + 2 * usize::from(self.function.contains(&at)), 4),
                     (edge + 6 * marks.len().min(3) - 6, 18),
@@ -201,7 +207,7 @@ impl<'a> Scene<'a> {
                 |at: Option<usize>, step: isize| (at.map_or(0, |at| self.class(at.wrapping_add_signed(step))), CLASSES);
             let story = word.is_name.then(|| {
                 rows(
-                    position[10] - self.class(place.head) + CLASSES,
+                    OF_STORY,
                     [
                         (last.map_or(19, |last| magnitude(first.end - last)), 20),
                         (next.map_or(19, |next| magnitude(next - first.end)), 20),

@@ -67,7 +67,7 @@ fn a_patch_returns_what_its_function_does() {
         repo.write("a.c", format!("{sort}make(void)\n{{\n{body}\n}}\n"));
         let found = patches(&repo, "a.c:3 --cwe 476 --top 40");
         let written: Vec<_> = found.iter().map(|patch| patch["fix"]["replacement"].as_str().unwrap()).collect();
-        assert!(written[0].contains("return"), "{written:#?}");
+        assert!(written[0].contains("return") && found[0]["confidence"].as_f64() > Some(0.6), "{found:#?}");
         assert!(!written.iter().any(|text| wrong.iter().any(|wrong| text.contains(wrong))), "{written:#?}");
     }
 }

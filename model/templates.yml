@@ -1,110 +1,116 @@
 format: 1
 templates:
-- {"kind": "unchecked-result", "origin": "written", "where": ["standard", "dereferenced", "in-product"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 43, "alarms": 69}
-- {"kind": "unchecked-result", "origin": "written", "where": ["usually-checked", "often-checked", "dereferenced"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 30, "alarms": 26}
-- {"kind": "unchecked-result", "origin": "written", "where": ["only-reported"], "add": ["$leave"], "level": "comment", "fixes": 6, "alarms": 1}
-- {"kind": "leak", "origin": "written", "where": ["with-its-owner", "never-released"], "add": ["$release"], "level": "comment", "fixes": 6, "alarms": 0}
-- {"kind": "leak", "origin": "written", "where": ["standard", "local"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 234, "alarms": 59}
-- {"kind": "leak", "origin": "written", "where": ["released-later", "local", "early-exit", "owned", "only-leak"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 245, "alarms": 58}
-- {"kind": "missing-unlock", "origin": "written", "where": ["called", "released-later", "early-exit"], "add": ["$release"], "level": "comment", "fixes": 62, "alarms": 7}
-- {"kind": "use-after-release", "origin": "written", "where": ["later-in-block"], "add": ["$release"], "level": "comment", "fixes": 0, "alarms": 0}
+- {"kind": "unchecked-result", "origin": "written", "where": ["standard", "dereferenced"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 42, "alarms": 91}
+- {"kind": "unchecked-result", "origin": "written", "where": ["usually-checked", "often-checked", "dereferenced"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 53, "alarms": 51}
+- {"kind": "unchecked-result", "origin": "written", "where": ["only-reported"], "add": ["$leave"], "level": "comment", "fixes": 8, "alarms": 0}
+- {"kind": "leak", "origin": "written", "where": ["with-its-owner", "never-released"], "add": ["$release"], "level": "comment", "fixes": 11, "alarms": 0}
+- {"kind": "leak", "origin": "written", "where": ["standard", "local"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 269, "alarms": 87}
+- {"kind": "leak", "origin": "written", "where": ["released-later", "local", "early-exit", "owned", "only-leak"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 272, "alarms": 84}
+- {"kind": "missing-unlock", "origin": "written", "where": ["called", "released-later", "early-exit"], "add": ["$release"], "level": "comment", "fixes": 73, "alarms": 13}
+- {"kind": "use-after-release", "origin": "written", "where": ["later-in-block"], "add": ["$release"], "level": "comment", "fixes": 0, "alarms": 1}
 - {"kind": "use-after-release", "origin": "written", "where": ["in-return"], "add": ["$type $new = $value ; $release return $new ;"], "level": "comment", "fixes": 0, "alarms": 0}
 - {"kind": "use-after-release", "origin": "written", "where": ["in-step"], "add": ["$new = $value ;"], "level": "comment", "fixes": 0, "alarms": 0}
-- {"kind": "double-release", "origin": "written", "where": ["on-every-path"], "add": [""], "level": "comment", "fixes": 0, "alarms": 0}
-- {"kind": "double-release", "origin": "written", "where": ["paths-meet"], "add": [""], "level": "comment", "fixes": 1, "alarms": 3}
+- {"kind": "double-release", "origin": "written", "where": ["on-every-path"], "add": [""], "level": "comment", "fixes": 1, "alarms": 1}
+- {"kind": "double-release", "origin": "written", "where": ["paths-meet"], "add": [""], "level": "comment", "fixes": 3, "alarms": 5}
 - {"kind": "unchecked-bound", "origin": "written", "where": ["from-outside"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 0, "alarms": 1}
 - {"kind": "size-overflow", "origin": "written", "where": ["from-outside"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 0, "alarms": 0}
-- {"kind": "unbounded-copy", "origin": "written", "where": ["overwrites", "from-outside"], "add": ["snprintf ( $to , sizeof ( $to ) , $format )"], "level": "comment", "fixes": 0, "alarms": 3}
-- {"kind": "unbounded-copy", "origin": "written", "where": ["overwrites", "from-caller"], "add": ["snprintf ( $to , sizeof ( $to ) , $format )"], "level": "comment", "fixes": 0, "alarms": 4}
-- {"kind": "unbounded-copy", "origin": "written", "where": ["appends", "from-outside"], "add": ["strncat ( $to , $from , sizeof ( $to ) - strlen ( $to ) - 1 )"], "level": "comment", "fixes": 1, "alarms": 0}
-- {"kind": "unbounded-copy", "origin": "written", "where": ["appends", "from-caller"], "add": ["strncat ( $to , $from , sizeof ( $to ) - strlen ( $to ) - 1 )"], "level": "comment", "fixes": 0, "alarms": 0}
+- {"kind": "unbounded-copy", "origin": "written", "where": ["overwrites", "from-outside"], "add": ["snprintf ( $to , sizeof ( $to ) , $format )"], "level": "comment", "fixes": 0, "alarms": 4}
+- {"kind": "unbounded-copy", "origin": "written", "where": ["overwrites", "from-caller"], "add": ["snprintf ( $to , sizeof ( $to ) , $format )"], "level": "comment", "fixes": 0, "alarms": 6}
+- {"kind": "unbounded-copy", "origin": "written", "where": ["appends", "from-outside"], "add": ["strncat ( $to , $from , sizeof ( $to ) - strlen ( $to ) - 1 )"], "level": "comment", "fixes": 1, "alarms": 1}
+- {"kind": "unbounded-copy", "origin": "written", "where": ["appends", "from-caller"], "add": ["strncat ( $to , $from , sizeof ( $to ) - strlen ( $to ) - 1 )"], "level": "comment", "fixes": 0, "alarms": 1}
 - {"kind": "unbounded-copy", "origin": "written", "where": ["gets"], "add": ["if ( fgets ( $to , sizeof ( $to ) , stdin ) ) $to [ strcspn ( $to , \"\\n\" ) ] = 0"], "level": "comment", "fixes": 0, "alarms": 0}
 - {"kind": "unbounded-copy", "origin": "written", "where": ["gets-tested"], "add": ["fgets ( $to , sizeof ( $to ) , stdin )"], "level": "comment", "fixes": 0, "alarms": 0}
-- {"kind": "unbounded-copy", "origin": "written", "where": ["scans"], "add": ["$format"], "level": "comment", "fixes": 0, "alarms": 0}
-- {"kind": "text-as-format", "origin": "written", "where": ["variable"], "add": ["\"%s\" , "], "level": "comment", "fixes": 0, "alarms": 1}
-- {"kind": "realloc-leak", "origin": "written", "where": ["goes-on"], "add": ["void * $new = $call ; if ( $failed ) free ( $x ) ; $target = $new ;"], "level": "comment", "fixes": 0, "alarms": 24}
-- {"kind": "missing-break", "origin": "mined", "where": ["others-break"], "add": ["break ;"], "level": "comment", "fixes": 84, "alarms": 11}
-- {"kind": "missing-break", "origin": "mined", "where": [], "add": ["break ;"], "level": "comment", "fixes": 123, "alarms": 21}
-- {"kind": "leak", "origin": "mined", "where": ["early-exit", "local", "only-leak", "released-elsewhere"], "add": ["$release"], "level": "comment", "fixes": 416, "alarms": 118}
-- {"kind": "leak", "origin": "mined", "where": ["from-malloc", "local"], "add": ["$release"], "level": "comment", "fixes": 94, "alarms": 18}
-- {"kind": "leak", "origin": "mined", "where": ["assigned", "last-exit", "local", "one-origin"], "add": ["$release"], "level": "comment", "fixes": 143, "alarms": 63}
-- {"kind": "unchecked-result", "origin": "mined", "where": ["always-checked", "dereferenced", "function-checks"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 54, "alarms": 28}
-- {"kind": "unchecked-result", "origin": "mined", "where": ["always-checked", "often-checked", "used"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 35, "alarms": 22}
+- {"kind": "unbounded-copy", "origin": "written", "where": ["scans"], "add": ["$format"], "level": "comment", "fixes": 0, "alarms": 1}
+- {"kind": "text-as-format", "origin": "written", "where": ["variable"], "add": ["\"%s\" , "], "level": "comment", "fixes": 0, "alarms": 4}
+- {"kind": "realloc-leak", "origin": "written", "where": ["goes-on"], "add": ["void * $new = $call ; if ( $failed ) free ( $x ) ; $target = $new ;"], "level": "comment", "fixes": 0, "alarms": 41}
+- {"kind": "missing-break", "origin": "mined", "where": ["into-default"], "add": ["break ;"], "level": "comment", "fixes": 54, "alarms": 9}
+- {"kind": "leak", "origin": "mined", "where": ["assigned", "local", "one-origin", "only-leak"], "add": ["$release"], "level": "comment", "fixes": 604, "alarms": 200}
+- {"kind": "missing-break", "origin": "mined", "where": [], "add": ["break ;"], "level": "comment", "fixes": 133, "alarms": 40}
+- {"kind": "leak", "origin": "mined", "where": ["local", "one-origin", "only-leak", "released-later"], "add": ["$release"], "level": "comment", "fixes": 436, "alarms": 153}
+- {"kind": "unchecked-result", "origin": "mined", "where": ["dereferenced", "function-checks", "usually-checked"], "add": ["if ( $failed ) $fail"], "level": "comment", "fixes": 65, "alarms": 55}
+- {"kind": "leak", "origin": "mined", "where": ["last-exit", "local", "released-elsewhere"], "add": ["$release"], "level": "comment", "fixes": 41, "alarms": 17}
 pairs:
-- {"form": "assigned", "acquire": "malloc", "release": "free", "fixes": 219}
-- {"form": "assigned", "acquire": "get", "release": "free", "fixes": 121}
-- {"form": "assigned", "acquire": "calloc", "release": "free", "fixes": 110}
-- {"form": "assigned", "acquire": "strdup", "release": "free", "fixes": 86}
-- {"form": "assigned", "acquire": "open", "release": "close", "fixes": 77}
-- {"form": "assigned", "acquire": "new", "release": "free", "fixes": 76}
-- {"form": "called", "acquire": "lock", "release": "unlock", "fixes": 57}
-- {"form": "assigned", "acquire": "fopen", "release": "fclose", "fixes": 49}
-- {"form": "assigned", "acquire": "new", "release": "unref", "fixes": 47}
-- {"form": "assigned", "acquire": "create", "release": "destroy", "fixes": 44}
-- {"form": "assigned", "acquire": "create", "release": "free", "fixes": 41}
-- {"form": "filled", "acquire": "get", "release": "free", "fixes": 37}
-- {"form": "assigned", "acquire": "alloc", "release": "free", "fixes": 34}
+- {"form": "assigned", "acquire": "malloc", "release": "free", "fixes": 275}
+- {"form": "assigned", "acquire": "get", "release": "free", "fixes": 140}
+- {"form": "assigned", "acquire": "calloc", "release": "free", "fixes": 120}
+- {"form": "assigned", "acquire": "strdup", "release": "free", "fixes": 98}
+- {"form": "assigned", "acquire": "new", "release": "free", "fixes": 89}
+- {"form": "assigned", "acquire": "open", "release": "close", "fixes": 85}
+- {"form": "called", "acquire": "lock", "release": "unlock", "fixes": 67}
+- {"form": "assigned", "acquire": "fopen", "release": "fclose", "fixes": 59}
+- {"form": "assigned", "acquire": "new", "release": "unref", "fixes": 52}
+- {"form": "assigned", "acquire": "create", "release": "free", "fixes": 48}
+- {"form": "assigned", "acquire": "create", "release": "destroy", "fixes": 45}
+- {"form": "filled", "acquire": "get", "release": "free", "fixes": 43}
+- {"form": "assigned", "acquire": "alloc", "release": "free", "fixes": 39}
 - {"form": "called", "acquire": "init", "release": "destroy", "fixes": 28}
-- {"form": "called", "acquire": "init", "release": "clear", "fixes": 24}
-- {"form": "assigned", "acquire": "get", "release": "unref", "fixes": 23}
-- {"form": "assigned", "acquire": "opendir", "release": "closedir", "fixes": 22}
+- {"form": "called", "acquire": "init", "release": "clear", "fixes": 26}
+- {"form": "assigned", "acquire": "get", "release": "unref", "fixes": 24}
+- {"form": "assigned", "acquire": "opendir", "release": "closedir", "fixes": 24}
+- {"form": "assigned", "acquire": "socket", "release": "close", "fixes": 23}
 - {"form": "assigned", "acquire": "string", "release": "free", "fixes": 21}
+- {"form": "called", "acquire": "start", "release": "end", "fixes": 21}
 - {"form": "assigned", "acquire": "read", "release": "free", "fixes": 20}
-- {"form": "assigned", "acquire": "socket", "release": "close", "fixes": 19}
-- {"form": "called", "acquire": "start", "release": "end", "fixes": 18}
-- {"form": "called", "acquire": "init", "release": "free", "fixes": 16}
-- {"form": "assigned", "acquire": "copy", "release": "free", "fixes": 15}
-- {"form": "assigned", "acquire": "str", "release": "free", "fixes": 14}
-- {"form": "assigned", "acquire": "new", "release": "delete", "fixes": 13}
-- {"form": "assigned", "acquire": "parse", "release": "free", "fixes": 13}
-- {"form": "assigned", "acquire": "xmalloc", "release": "free", "fixes": 13}
+- {"form": "called", "acquire": "init", "release": "free", "fixes": 19}
+- {"form": "assigned", "acquire": "copy", "release": "free", "fixes": 17}
+- {"form": "assigned", "acquire": "xmalloc", "release": "free", "fixes": 17}
+- {"form": "assigned", "acquire": "file", "release": "free", "fixes": 16}
+- {"form": "assigned", "acquire": "parse", "release": "free", "fixes": 16}
+- {"form": "assigned", "acquire": "new", "release": "delete", "fixes": 15}
+- {"form": "assigned", "acquire": "str", "release": "free", "fixes": 15}
+- {"form": "assigned", "acquire": "xmalloc", "release": "xfree", "fixes": 15}
 - {"form": "assigned", "acquire": "create", "release": "unref", "fixes": 11}
+- {"form": "assigned", "acquire": "get", "release": "release", "fixes": 11}
 - {"form": "assigned", "acquire": "xstrdup", "release": "free", "fixes": 11}
 - {"form": "assigned", "acquire": "from", "release": "free", "fixes": 10}
-- {"form": "assigned", "acquire": "get", "release": "release", "fixes": 10}
-- {"form": "assigned", "acquire": "file", "release": "free", "fixes": 9}
+- {"form": "assigned", "acquire": "init", "release": "free", "fixes": 10}
+- {"form": "assigned", "acquire": "find", "release": "free", "fixes": 9}
 - {"form": "assigned", "acquire": "list", "release": "free", "fixes": 9}
-- {"form": "assigned", "acquire": "xmalloc", "release": "xfree", "fixes": 9}
+- {"form": "assigned", "acquire": "xstrdup", "release": "xfree", "fixes": 9}
 - {"form": "filled", "acquire": "asprintf", "release": "free", "fixes": 9}
-- {"form": "assigned", "acquire": "find", "release": "free", "fixes": 8}
-- {"form": "assigned", "acquire": "init", "release": "free", "fixes": 8}
+- {"form": "assigned", "acquire": "create", "release": "close", "fixes": 8}
+- {"form": "assigned", "acquire": "filename", "release": "free", "fixes": 8}
+- {"form": "assigned", "acquire": "get", "release": "xfree", "fixes": 8}
+- {"form": "assigned", "acquire": "init", "release": "destroy", "fixes": 8}
 - {"form": "filled", "acquire": "new", "release": "free", "fixes": 8}
 - {"form": "filled", "acquire": "parse", "release": "free", "fixes": 8}
+- {"form": "filled", "acquire": "read", "release": "free", "fixes": 8}
 - {"form": "assigned", "acquire": "dup", "release": "free", "fixes": 7}
-- {"form": "assigned", "acquire": "filename", "release": "free", "fixes": 7}
-- {"form": "assigned", "acquire": "init", "release": "destroy", "fixes": 7}
+- {"form": "assigned", "acquire": "file", "release": "unref", "fixes": 7}
+- {"form": "assigned", "acquire": "name", "release": "free", "fixes": 7}
+- {"form": "assigned", "acquire": "open", "release": "free", "fixes": 7}
 - {"form": "assigned", "acquire": "strconcat", "release": "free", "fixes": 7}
 - {"form": "filled", "acquire": "get", "release": "xfree", "fixes": 7}
-- {"form": "filled", "acquire": "string", "release": "free", "fixes": 7}
 - {"form": "called", "acquire": "create", "release": "destroy", "fixes": 7}
-- {"form": "assigned", "acquire": "create", "release": "close", "fixes": 6}
-- {"form": "assigned", "acquire": "get", "release": "xfree", "fixes": 6}
 - {"form": "assigned", "acquire": "strndup", "release": "free", "fixes": 6}
 - {"form": "filled", "acquire": "open", "release": "close", "fixes": 6}
-- {"form": "filled", "acquire": "read", "release": "free", "fixes": 6}
 - {"form": "called", "acquire": "get", "release": "free", "fixes": 6}
 - {"form": "called", "acquire": "init", "release": "uninit", "fixes": 6}
+- {"form": "assigned", "acquire": "append", "release": "free", "fixes": 5}
+- {"form": "assigned", "acquire": "dlopen", "release": "dlclose", "fixes": 5}
 - {"form": "assigned", "acquire": "get", "release": "put", "fixes": 5}
-- {"form": "assigned", "acquire": "name", "release": "free", "fixes": 5}
 - {"form": "assigned", "acquire": "new", "release": "clear", "fixes": 5}
-- {"form": "assigned", "acquire": "open", "release": "free", "fixes": 5}
+- {"form": "assigned", "acquire": "new", "release": "release", "fixes": 5}
+- {"form": "assigned", "acquire": "query", "release": "free", "fixes": 5}
 - {"form": "assigned", "acquire": "realloc", "release": "free", "fixes": 5}
 - {"form": "assigned", "acquire": "utf", "release": "free", "fixes": 5}
 - {"form": "filled", "acquire": "get", "release": "unref", "fixes": 5}
+- {"form": "called", "acquire": "parse", "release": "free", "fixes": 5}
 - {"form": "called", "acquire": "ref", "release": "unref", "fixes": 5}
 - {"form": "assigned", "acquire": "accept", "release": "close", "fixes": 4}
-- {"form": "assigned", "acquire": "append", "release": "free", "fixes": 4}
+- {"form": "assigned", "acquire": "all", "release": "free", "fixes": 4}
 - {"form": "assigned", "acquire": "create", "release": "delete", "fixes": 4}
 - {"form": "assigned", "acquire": "create", "release": "release", "fixes": 4}
-- {"form": "assigned", "acquire": "dlopen", "release": "dlclose", "fixes": 4}
 - {"form": "assigned", "acquire": "get", "release": "destroy", "fixes": 4}
 - {"form": "assigned", "acquire": "init", "release": "close", "fixes": 4}
-- {"form": "assigned", "acquire": "new", "release": "release", "fixes": 4}
 - {"form": "assigned", "acquire": "ref", "release": "unref", "fixes": 4}
-- {"form": "assigned", "acquire": "xstrdup", "release": "xfree", "fixes": 4}
 - {"form": "filled", "acquire": "get", "release": "release", "fixes": 4}
+- {"form": "filled", "acquire": "vasprintf", "release": "free", "fixes": 4}
 - {"form": "called", "acquire": "acquire", "release": "release", "fixes": 4}
 - {"form": "assigned", "acquire": "data", "release": "delete", "fixes": 3}
 - {"form": "assigned", "acquire": "get", "release": "clear", "fixes": 3}
+- {"form": "called", "acquire": "init", "release": "cleanup", "fixes": 3}
 - {"form": "assigned", "acquire": "begin", "release": "end", "fixes": 2}
+- {"form": "filled", "acquire": "get", "release": "put", "fixes": 2}
 - {"form": "called", "acquire": "begin", "release": "end", "fixes": 2}
+- {"form": "called", "acquire": "create", "release": "delete", "fixes": 2}

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BStr, BString};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,6 +12,7 @@ use crate::c::{self, FILE_LIMIT, Foreign, Source};
 use crate::change::{Difference, Lines, new_lines};
 use crate::config::Config;
 use crate::detect::Detector;
+use crate::files::is_inside;
 use crate::finding::{Finding, Flagged, Report, SkipReason};
 use crate::git::{Comparison, FileChange, Repository, Revision};
 use crate::model::Model;
@@ -181,11 +182,6 @@ impl<'a> Checker<'a> {
             Outcome::Flagged(Flagged::new(path.into(), bytes, mode, findings))
         })
     }
-}
-
-/// Whether a reported path starts from the top of the repository and stays under it.
-pub fn is_inside(path: &BStr) -> bool {
-    !path.starts_with(b"../") && !path.to_path_lossy().has_root()
 }
 
 fn report(outcomes: Vec<Outcome>) -> Report {

@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use bstr::{BStr, ByteSlice};
 
 pub fn read_up_to(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let file = fs::File::open(path)?;
@@ -66,4 +67,9 @@ pub fn c_files(root: &Path) -> Result<Vec<std::path::PathBuf>> {
         }
     }
     Ok(paths)
+}
+
+/// Whether a reported path starts from the top of the repository and stays under it.
+pub fn is_inside(path: &BStr) -> bool {
+    !path.starts_with(b"../") && !path.to_path_lossy().has_root()
 }

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use bstr::{BStr, BString, ByteSlice, ByteVec};
 
-use crate::c::{Source, is_c_path};
+use crate::c::{Source, has_piece, is_c_path};
+use crate::files::is_inside;
 use crate::git::{Repository, Revision};
 
 const INCLUDES: usize = 24;
@@ -32,6 +33,13 @@ pub struct Nearby<'a> {
 impl<'a> Nearby<'a> {
     pub fn new(tree: Tree<'a>, path: &'a BStr) -> Self {
         Self { tree, path, files: OnceLock::new() }
+    }
+
+    /// Whether the file is in one of its project's folders of tests.
+    pub fn is_among_tests(&self) -> bool {
+        let folders = self.path.rsplit_once_str("/").filter(|_| is_inside(self.path)).unwrap_or_default().0;
+        let names = ["test", "tests", "testing", "testsuite", "testsuites", "unittest", "unittests", "regress"];
+        folders.split_str("/").any(|folder| has_piece(&folder.to_str_lossy(), &names))
     }
 
     /// Those of the files near `source` that have a name in them. What cannot be read is left out.

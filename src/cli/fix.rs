@@ -32,7 +32,7 @@ impl Fix {
         let mut asking = !self.yes && std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
         let mut quit = false;
         for file in report.files.iter().filter(|file| !file.findings.is_empty()) {
-            let bound = repository.as_ref().filter(|_| crate::check::is_inside(file.path.as_ref())).map(|_| &*top);
+            let bound = repository.as_ref().filter(|_| crate::files::is_inside(file.path.as_ref())).map(|_| &*top);
             let copy = WorkingCopy::open(file, &top.join(file.path.to_path_lossy()), bound)?;
             let (mut applied, mut edits) = (Vec::new(), Vec::new());
             for finding in &file.findings {

@@ -97,19 +97,55 @@ fn a_projects_habits_decide_what_must_be_checked() {
     let repo = Repo::empty();
     let others =
         |callee: &str, is_checked| (0..9).map(|i| caller(&format!("make{i}"), callee, is_checked)).collect::<String>();
-    for (callee, is_checked) in [("box_new", true), ("xmalloc", false), ("box_new", false), ("malloc", false)] {
+    for (callee, is_checked) in
+        [("box_new", true), ("xmalloc", false), ("box_new", false), ("malloc", false), ("malloc", true)]
+    {
         let expected = if is_checked { &["unchecked-result"][..] } else { &[] };
         repo.write("src/others.c", "");
         repo.write("src/one.c", others(callee, is_checked) + &caller("tenth", callee, false));
         assert_eq!(kinds(&repo, "--all src/one.c"), expected, "{callee}");
         // A file that shows no habit is judged by its neighbours, as they are staged.
-        if callee != "malloc" {
-            repo.stage("src/others.c", others(callee, is_checked));
-            repo.stage("src/one.c", caller("tenth", callee, false));
-            assert_eq!(kinds(&repo, "--all src/one.c"), expected, "{callee}");
-            repo.write("src/others.c", "");
-            assert_eq!(kinds(&repo.at("src"), "one.c"), expected, "{callee}");
-        }
+        repo.stage("src/others.c", others(callee, is_checked));
+        repo.stage("src/one.c", caller("tenth", callee, false));
+        assert_eq!(kinds(&repo, "--all src/one.c"), expected, "{callee}");
+        repo.write("src/others.c", "");
+        assert_eq!(kinds(&repo.at("src"), "one.c"), expected, "{callee}");
+    }
+}
+
+#[test]
+fn tests_may_leak_and_skip_checks_but_still_get_a_patch_on_request() {
+    let repo = Repo::empty();
+    for (path, expected) in [("tests/unit/a.c", &[][..]), ("latest/test.c", &["unchecked-result"])] {
+        repo.stage(path, caller("make", "malloc", false));
+        assert_eq!(kinds(&repo, &format!("--all {path}")), expected, "{path}");
+        let patches = repo.run(&format!("repair {path}:3 --cwe 476 --format json")).json();
+        assert!(patches["findings"][0]["fix"]["replacement"].as_str().unwrap().contains("return"), "{patches}");
+    }
+}
+
+#[test]
+fn what_is_only_lent_does_not_leak() {
+    let repo = Repo::plain();
+    let user = |name: &str, release: &str| {
+        format!(
+            "int {name}(struct bus *bus)\n{{\nstruct port *port = bus_get_port(bus);\nint id = port->id;\n{release}\nreturn id;\n}}\n"
+        )
+    };
+    let freeing = "port_free(port);";
+    for (others, leaks) in [([freeing; 3], 1), ([freeing, "", ""], 0)] {
+        let others = ["a", "b", "c"].into_iter().zip(others).map(|(name, release)| user(name, release));
+        repo.write("f.c", others.collect::<String>() + &user("d", ""));
+        assert_eq!(kinds(&repo, "--all"), vec!["leak"; leaks]);
+    }
+    for (body, leaks) in [
+        ("struct menu *menu = menu_create(n);\nif (!menu)\nreturn 1;\nmenu->size = n;\nreturn 0;", 1),
+        ("status_t status = menu_create(n, &top);\nif (status != FINE)\nreturn status;\nreturn 0;", 0),
+        ("struct menu *menu = menu_get(n);\nif (menu->size)\nreturn 1;\nmenu_destroy(menu);\nreturn 0;", 1),
+        ("struct menu *menu = menu_get(n);\nif (menu->size)\nreturn 1;\nrow_clear(menu, n, 0);\nreturn 0;", 0),
+    ] {
+        repo.write("f.c", format!("void menu_destroy(struct menu *menu);\nint f(int n)\n{{\n{body}\n}}\n"));
+        assert_eq!(kinds(&repo, "--all"), vec!["leak"; leaks], "{body}");
     }
 }
 
@@ -147,6 +183,8 @@ fn idioms_that_look_like_omissions_are_left_alone() {
         format!("{start}TRACE_RETURN(n);\n*out = text;\ntraced_return_int(0);"),
         format!("{start}if (n) {{\ntable_free(out, text);\nreturn 1;\n}}\nfree(text);\ntraced_return_int(0);"),
         "struct job *job = malloc(9);\nif (!job)\nreturn 1;\njob->n = n;\nif (n)\ngoto bad;\nrun(job);\nreturn 0;\nbad:\nfree(job);\nreturn n;".into(),
+        "struct job *job = job_alloc();\nif (!job)\nreturn 1;\nif (run(job))\ngoto fail;\nreturn 0;\nfail:\nfree(job);\nreturn -1;".into(),
+        "my_autofd int fd = open(*out, 0);\nif (fd < 0)\nreturn 1;\nreturn 0;".into(),
         "char *name;\nif (n) {\nname = getenv(*out);\nputs(name);\nreturn 1;\n}\nname = strdup(*out);\nfree(name);\nreturn 0;".into(),
         "int fd = open(*out, 0);\nif (fd < 0)\nreturn 1;\nstream = xfdopen_for_write(fd);\nreturn 0;".into(),
         "switch (n) {\ncase 4: sum += 4;\ncase 3: sum += 3;\ncase 2: sum += 2;\ncase 1: sum++;\n}\nreturn 0;".into(),

@@ -21,7 +21,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 100, requires = "templates")]
     commits: usize,
     /// The percentage of them that the templates may alarm
-    #[arg(long, value_name = "PERCENT", default_value_t = 1.6, requires = "templates")]
+    #[arg(long, value_name = "PERCENT", default_value_t = 1.15, requires = "templates")]
     alarmed: f64,
 }
 

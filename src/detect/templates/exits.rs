@@ -23,7 +23,10 @@ impl Scene<'_> {
                     && !has_piece(word, &["ok", "success", "none", "no", "noerr", "noerror"])
                         | word.to_ascii_lowercase().contains("mem")
         };
+        // What led to an earlier way out says nothing about this one.
         let block = self.source.parent(exit.start).max(exit.start.saturating_sub(40));
+        let earlier = (block..exit.start).rfind(|&at| matches!(self.source.word(at), "goto" | "return"));
+        let block = earlier.map_or(block, |at| self.source.statement(at).end);
         exit.clone().any(says_so)
             || self.source.starts_statement(exit.start)
                 && (block..exit.start).any(|at| self.source.kind(at) != c::Kind::Punctuator && says_so(at))

@@ -1,5 +1,6 @@
 //! What a project does with the result of a function, going by its other calls.
 
+use super::names::{owns, standard};
 use super::pairs::Pairs;
 use super::uses::{taker, tests_failure};
 use crate::c::{Source, Tokens, WALK, is_comparison};
@@ -7,6 +8,8 @@ use crate::detect::contradictions::receiver;
 
 /// The most calls that are looked at in one file.
 const CALLS: usize = 64;
+/// With fewer other calls than this, a file does not show a habit.
+pub const ENOUGH: usize = 3;
 
 /// The calls of a function whose result is assigned, each with where it goes.
 fn assignments<'a>(source: &'a Source, name: &str) -> impl Iterator<Item = (usize, Tokens)> + use<'a> {
@@ -52,20 +55,31 @@ pub fn checks(source: &Source, name: &str, own: usize) -> (usize, usize) {
         .fold((0, 0), |(checked, all), is_checked| (checked + usize::from(is_checked), all + 1))
 }
 
-/// The function that releases another's result most often, if that takes nothing else and most results get it.
-pub fn release(source: &Source, pairs: &Pairs, name: &str) -> Option<String> {
+/// For each call of a function, other than those in `own`, whose result its caller does not hand on: the call that
+/// releases it, if any does.
+fn releases(source: &Source, pairs: &Pairs, name: &str, own: &[usize]) -> Vec<Option<usize>> {
     let released = |(callee, target): (usize, Tokens)| {
-        let places = source.repeats(&target, callee..source.segment(callee).end).map(|at| at..at + target.len());
-        let mut takers = places
-            .filter(|place| source.word(place.start - 1) == "(" && source.word(place.end) == ")")
-            .map(|place| place.start - 2);
-        takers
-            .find(|&callee| {
-                source.is_call(callee) && !source.is_member(callee) && pairs.is_release(source.word(callee))
-            })
-            .map(|callee| source.word(callee))
+        let places = || source.repeats(&target, callee..source.segment(callee).end).map(|at| at..at + target.len());
+        let mut takers = places().filter_map(|place| taker(source, &place));
+        let release = takers.find(|&callee| pairs.is_release(source.word(callee)));
+        let is_handed =
+            |place: Tokens| matches!(source.word(place.start - 1), "=" | "return") && source.word(place.end) == ";";
+        (release.is_some() || target.len() == 1 && !places().any(is_handed)).then_some(release)
     };
-    let all: Vec<_> = assignments(source, name).filter_map(released).collect();
+    assignments(source, name).filter(|(callee, _)| !own.contains(callee)).filter_map(released).collect()
+}
+
+/// Whether a function's other callers mostly leave its result alone, as they do with what is only lent to them.
+pub fn lends(source: &Source, pairs: &Pairs, name: &str, own: &[usize]) -> bool {
+    let all = releases(source, pairs, name, own);
+    standard(name).is_none() && 2 * all.iter().flatten().count() < all.len() && (all.len() >= ENOUGH || !owns(name))
+}
+
+/// The function of one argument that releases another's result most often.
+pub fn release(source: &Source, pairs: &Pairs, name: &str) -> Option<String> {
+    let calls = releases(source, pairs, name, &[]).into_iter().flatten();
+    let unary = calls.filter(|&callee| source.arguments(callee).len() == 1 && !source.is_member(callee));
+    let all: Vec<_> = unary.map(|callee| source.word(callee)).collect();
     all.iter().max_by_key(|name| all.iter().filter(|other| other == name).count()).map(|&name| name.into())
 }
 

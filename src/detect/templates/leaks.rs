@@ -1,7 +1,10 @@
 //! Ways out of a function on which something is still held.
 
+use rustc_hash::FxHashMap;
+
+use super::habits::lends;
 use super::holding::{Event, Form, GONE, HELD, NULL, Resource};
-use super::names::{borrows, owns, standard, verbs};
+use super::names::{borrows, owns, standard, unlocks, verbs};
 use super::uses::taker;
 use super::{SITES, Scene, Site};
 use crate::c::{Sort, Tokens};
@@ -34,6 +37,12 @@ impl Scene<'_> {
             exits.retain(|exit| *exit < node || !later.contains(exit) && *exit != node);
             exits.push(node);
         }
+        let mut habits = FxHashMap::default();
+        let mut is_lent = |callee: usize| {
+            let name = self.source.word(callee);
+            resource.form == Form::Assigned
+                && *habits.entry(name).or_insert_with(|| lends(self.source, self.pairs, name, &resource.acquires))
+        };
         let site = |&exit: &usize| {
             let at = last_use.filter(|last| last.0 == exit).map_or(nodes[exit].tokens.start, |last| last.1);
             let acquire = resource.acquires.iter().copied().rfind(|&callee| callee < at);
@@ -47,6 +56,7 @@ impl Scene<'_> {
                 && !self.is_kept_on_success(resource, exit)
                 && !self.is_filled_and_passed(resource, exit);
             (is_known && is_wanted(at, &story) && !self.needs(resource, &nodes[exit].tokens)).then_some(())?;
+            acquire.is_none_or(|callee| self.is_releasable(resource, callee, at) && !is_lent(callee)).then_some(())?;
             Some(Site {
                 story,
                 ..self.leak(resource, exit, at, acquire, nearby)?.facts([("only-leak", exits.len() == 1)])
@@ -96,6 +106,26 @@ impl Scene<'_> {
         let is_exit = |node: usize| matches!(self.flow.nodes[node].sort, Sort::Exit | Sort::Jump);
         let goes_on = is_exit(node) || self.flow.after(node, |_| true).into_iter().any(is_exit);
         (goes_on && !self.needs(resource, &(end..self.function.tokens.end.min(end + 2000)))).then_some((node, end))
+    }
+
+    /// Whether what a call gives is a resource at all. By names alone, much else looks like one.
+    fn is_releasable(&self, resource: &Resource, acquire: usize, near: usize) -> bool {
+        let source = self.source;
+        match resource.releases.iter().copied().min_by_key(|release| release.abs_diff(near)) {
+            _ if standard(source.word(acquire)).is_some() => true,
+            Some(release) if unlocks(source.word(release)) => true,
+            // A call that takes much else, or whose result is used, does other work than to release.
+            Some(release) => {
+                source.arguments(release).len() <= 2
+                    && !matches!(source.word(release - 1), "=" | "return")
+                    && source.enclosing(release).next().is_none()
+            }
+            // In `status = thing_create(&thing)` the result is not the thing.
+            None => {
+                source.resolve(resource.subject.start).is_none_or(|d| d.pointers > 0)
+                    || source.arguments(acquire).iter().all(|argument| source.word(argument.start) != "&")
+            }
+        }
     }
 
     /// Whether the function releases it only when it fails, and on success may have left it with someone else.
@@ -179,7 +209,7 @@ impl Scene<'_> {
         let (basis, release) = ways.first().filter(|_| is_visible)?;
         let (name, releaser) =
             (acquire.map_or("", |callee| source.word(callee)), release.iter().take_while(|word| *word != "(").last()?);
-        let is_lock = verbs(releaser).any(|verb| verb.contains("unlock"));
+        let is_lock = unlocks(releaser);
         let elsewhere = resource
             .releases
             .iter()

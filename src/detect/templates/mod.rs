@@ -101,7 +101,8 @@ impl Templates {
 
     /// Of the templates that fit a site, the one with the highest level, and then the most precise.
     pub fn choose(&self, site: &Site) -> Option<&Template> {
-        let fitting = self.templates.iter().filter(|template| template.fits(site.kind, &site.facts));
+        let fitting =
+            self.templates.iter().filter(|template| !site.is_excused && template.fits(site.kind, &site.facts));
         fitting.max_by(|a, b| a.level.cmp(&b.level).then(a.precision().total_cmp(&b.precision())))
     }
 
@@ -132,6 +133,8 @@ pub struct Site {
     /// From the cause to the harm.
     pub story: Tokens,
     pub facts: Vec<String>,
+    /// The project does this on purpose, so it gets a patch only when someone asks for one.
+    pub is_excused: bool,
     pub reason: String,
     /// What the patch may go in the place of, the likeliest first.
     pub places: Vec<Tokens>,
@@ -142,8 +145,8 @@ pub struct Site {
 
 impl Site {
     fn new(kind: Kind, at: Tokens, reason: String) -> Self {
-        let (facts, places, also, bindings) = Default::default();
-        Self { kind, cwe: kind.cwe(), story: at.clone(), at, facts, reason, places, also, bindings }
+        let (facts, is_excused, places, also, bindings) = Default::default();
+        Self { kind, cwe: kind.cwe(), story: at.clone(), at, facts, is_excused, reason, places, also, bindings }
     }
 
     fn facts<const N: usize>(mut self, facts: [(&str, bool); N]) -> Self {
@@ -198,6 +201,11 @@ impl<'a> Scene<'a> {
         sites.extend(self.falls_through());
         sites.extend((0..self.flow.nodes.len()).filter_map(|node| self.only_reported(node)));
         sites.retain(|site| is_wanted(site.at.start, &site.story));
+        // A test soon ends, and fails if it crashes.
+        for site in &mut sites {
+            site.is_excused |=
+                matches!(site.kind, Kind::Leak | Kind::ReallocLeak | Kind::UncheckedResult) && nearby.is_among_tests();
+        }
         sites
     }
 

@@ -68,6 +68,10 @@ pub fn owns(name: &str) -> bool {
         || has_piece(name, &["new", "create", "open", "copy"])
 }
 
+pub fn unlocks(name: &str) -> bool {
+    verbs(name).any(|verb| verb.contains("unlock"))
+}
+
 /// Whether it says that it keeps what it is given.
 #[rustfmt::skip]
 pub fn takes(name: &str) -> bool {

@@ -1,8 +1,6 @@
 //! Results that are used before anything has looked whether the call failed.
 
-use bstr::ByteSlice;
-
-use super::habits::{checks, is_checked_at};
+use super::habits::{ENOUGH, checks, is_checked_at};
 use super::names::{follows_pointers, gives_descriptor, standard, verbs};
 use super::uses::{is_dereferenced, taker, tests_failure};
 use super::{Scene, Site};
@@ -11,8 +9,8 @@ use crate::detect::Kind;
 use crate::detect::contradictions::{leaves, receiver};
 use crate::nearby::Nearby;
 
-/// With fewer other calls than this, the file does not show a habit.
-const ENOUGH: usize = 3;
+/// It takes this many calls in other files to excuse one that the C library says can fail.
+const ENOUGH_NEARBY: usize = 5;
 
 impl Scene<'_> {
     /// The statement `x = call(…);` as its node and its `x`.
@@ -116,14 +114,16 @@ impl Scene<'_> {
             || name.ends_with("dup") && !is_descriptor
             || has_piece(name, &["new", "create"]);
         let (mut checked, mut all) = checks(source, name, callee);
-        let is_own = all >= ENOUGH || is_standard || used.is_none() || !is_memory || checked < all;
+        let is_own =
+            all >= ENOUGH || if is_standard { !is_followed } else { used.is_none() || !is_memory || checked < all };
         if !is_own {
             nearby
                 .mentioning(source, name)
                 .map(|other| checks(&other, name, 0))
                 .for_each(|(more, of)| (checked, all) = (checked + more, all + of));
         }
-        if if is_standard { checked == 0 && all >= ENOUGH } else { checked == 0 || checked * 10 < all * 6 } {
+        let is_lax = checked * 10 < all * 6;
+        if !is_standard && (checked == 0 || is_lax) {
             return None;
         }
         let habit = if checked > 0 {
@@ -159,17 +159,9 @@ impl Scene<'_> {
                         && (source.word(node.tokens.start - 1) == "!" || source.word(node.tokens.end - 1) == "NULL")
                 }),
             ),
-            (
-                "in-product",
-                !nearby
-                    .path
-                    .split(|&byte| byte == b'/')
-                    .rev()
-                    .skip(1)
-                    .any(|folder| has_piece(&folder.to_str_lossy(), &["test", "tests", "testsuite", "regress"])),
-            ),
         ]);
         site.facts.extend(verbs(name).last().map(|verb| format!("from-{verb}")));
+        site.is_excused = is_lax && all >= if is_own { ENOUGH } else { ENOUGH_NEARBY };
         site.cwe = if is_descriptor { Some(252) } else { site.cwe };
         Some(Site { story, ..self.bind_tests(site, &target, is_descriptor).bind("$missing", source.words(target)) })
     }

@@ -1,7 +1,7 @@
 //! How a value is used at one of its places.
 
 use super::Scene;
-use crate::c::{Role, Source, Tokens, has_piece};
+use crate::c::{Role, Source, Tokens, has_piece, pieces};
 use crate::detect::contradictions::comparison;
 
 /// The object of a call's argument, without a cast or `&`.
@@ -79,10 +79,10 @@ impl Scene<'_> {
         let declaration = self.source.resolve(subject.start).filter(|d| subject.len() == 1 && d.role == Role::Local);
         // These release themselves, or outlive the function.
         let is_special = |at: usize| {
-            has_piece(
-                self.source.word(at),
-                &["static", "cleanup", "attribute", "auto", "autofree", "autoptr", "free", "scoped", "do", "defer"],
-            ) && at != subject.start
+            let word = self.source.word(at);
+            (has_piece(word, &["static", "cleanup", "attribute", "free", "scoped", "do", "defer"])
+                || pieces(word).any(|piece| piece.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("auto"))))
+                && at != subject.start
         };
         declaration.is_some_and(|d| !(self.source.statement(d.name).start..d.name + 2).any(is_special))
     }

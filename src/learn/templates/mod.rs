@@ -139,6 +139,7 @@ impl Omission {
                 Lines::only(line.saturating_sub(OMISSION_REACH).max(1)..line + added + OMISSION_REACH + 1),
             );
             visit_sites(source, &lines, templates, &nearby, |_, sites| all.extend(sites));
+            all.retain(|site| !site.is_excused);
             all
         };
         let source = Source::new(&self.buggy);
@@ -191,6 +192,7 @@ fn sites_of_commit(repository: &Repository, commit: &str, templates: &Templates)
             all.extend(sites)
         });
     }
+    all.retain(|site| !site.is_excused);
     Ok(all)
 }
 
@@ -214,8 +216,7 @@ fn select(templates: &mut Vec<Template>, sightings: &[Sighting], budget: usize) 
     let mut clusters = BTreeMap::<(&str, Vec<&String>), Vec<usize>>::new();
     for (index, sighting) in sightings.iter().enumerate() {
         let mut subsets = vec![Vec::new()];
-        // Fixes are not mined from tests, so that fact would look better than it is.
-        for fact in sighting.facts.iter().filter(|fact| *fact != "in-product").collect::<BTreeSet<_>>() {
+        for fact in sighting.facts.iter().collect::<BTreeSet<_>>() {
             subsets.extend(
                 subsets
                     .clone()

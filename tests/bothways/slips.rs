@@ -36,3 +36,17 @@ fn a_much_used_name_keeps_its_own_length() {
     repo.write("many.c", (0..120).map(function).collect::<String>());
     repo.run("check --all").exits(0);
 }
+
+#[test]
+fn arguments_whose_types_suit_are_not_swapped_for_their_names() {
+    let repo = Repo::plain();
+    for (sort, swaps) in [("struct entry", 0), ("char", 1)] {
+        let callee = format!("int load(char *source, {sort} *target);\n");
+        repo.write(
+            "a.c",
+            format!("{callee}int f(char *target, {sort} *source)\n{{\n    return load(target, source);\n}}\n"),
+        );
+        let report = repo.run("check --all --format json").json();
+        assert_eq!(report["findings"].as_array().unwrap().len(), swaps, "{report}");
+    }
+}

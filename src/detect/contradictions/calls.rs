@@ -94,7 +94,12 @@ pub fn against_parameters(source: &Source, at: usize) -> Option<Suspicion> {
         let (a, b, p, q) =
             (last_name(source, &arguments[i])?, last_name(source, &arguments[j])?, parameter(i)?, parameter(j)?);
         let fits = [fit(a, q.name, p.name), fit(b, p.name, q.name)];
-        (fits[0] > 0 && fits[1] > 0).then_some((i, j, p, q, fits == [2, 2]))
+        // Types say more than names.
+        let suits = |argument: usize, base: usize| {
+            source.resolve(argument).is_some_and(|d| source.symbol(d.base) == source.symbol(base))
+        };
+        let is_typed = suits(a, p.base) && suits(b, q.base) && !suits(a, q.base);
+        (fits[0] > 0 && fits[1] > 0 && !is_typed).then_some((i, j, p, q, fits == [2, 2]))
     };
     let (i, j, p, q, is_exact) = (0..arguments.len()).flat_map(|j| (0..j).map(move |i| (i, j))).find_map(swapped)?;
     // Calling it both ways in one function, or with names as bland as `a` and `b`, is how one reverses it on purpose.

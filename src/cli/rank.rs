@@ -44,7 +44,7 @@ pub struct Rank {
     #[arg(long, value_name = "N", default_value_t = 600)]
     trees: usize,
     /// The percentage of the validation commits to alarm
-    #[arg(long, value_name = "PERCENT", default_value_t = 1.3)]
+    #[arg(long, value_name = "PERCENT", default_value_t = 1.0)]
     alarmed: f64,
     /// The percentage of the validation commits to block
     #[arg(long, value_name = "PERCENT", default_value_t = 0.2)]

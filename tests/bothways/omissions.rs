@@ -184,6 +184,8 @@ fn idioms_that_look_like_omissions_are_left_alone() {
         format!("{start}if (n) {{\ntable_free(out, text);\nreturn 1;\n}}\nfree(text);\ntraced_return_int(0);"),
         "struct job *job = malloc(9);\nif (!job)\nreturn 1;\njob->n = n;\nif (n)\ngoto bad;\nrun(job);\nreturn 0;\nbad:\nfree(job);\nreturn n;".into(),
         "struct job *job = job_alloc();\nif (!job)\nreturn 1;\nif (run(job))\ngoto fail;\nreturn 0;\nfail:\nfree(job);\nreturn -1;".into(),
+        format!("{start}if (n) {{\nzfree(text);\nreturn -1;\n}}\nfree(text);\nreturn 0;"),
+        "int fd = socket(n, 0, 0);\nif (fd < 0)\nreturn -1;\nif (n) {\nclosesocket(fd);\nreturn -1;\n}\nreturn fd;".into(),
         "my_autofd int fd = open(*out, 0);\nif (fd < 0)\nreturn 1;\nreturn 0;".into(),
         "char *name;\nif (n) {\nname = getenv(*out);\nputs(name);\nreturn 1;\n}\nname = strdup(*out);\nfree(name);\nreturn 0;".into(),
         "int fd = open(*out, 0);\nif (fd < 0)\nreturn 1;\nstream = xfdopen_for_write(fd);\nreturn 0;".into(),

@@ -120,8 +120,15 @@ pub fn assignment_in_condition(source: &Source, at: usize) -> Option<Suspicion> 
         signed.len() == 1 && source.is_constant(signed.start) && source.kind(signed.start) != crate::c::Kind::String;
     let wrapped = source.with_parentheses(whole.clone());
     let in_chain = [wrapped.start - 1, wrapped.end].iter().any(|&side| matches!(source.word(side), "&&" | "||"));
+    // In `give(p) != 1 || (p = NULL) || …` it is forgotten on purpose: a test for null would come before its use.
+    let is_handed_over = || {
+        let earlier = source.statement(at).start..target.start;
+        source.word(value.start) == "NULL"
+            && source.repeats(&target, earlier).any(|used| source.is_call(source.parent(used) - 1))
+    };
     let certainty = match source.word(at) {
         "=" if is_constant && wrapped == whole => Certain,
+        "=" if in_chain && is_handed_over() => return None,
         "=" if is_constant => {
             if !in_chain && source.word(wrapped.start - 2) == "while" {
                 Hint

@@ -55,7 +55,7 @@ impl Scene<'_> {
             () if matches!(after, "->" | "[" | ".") && before != "&" || is_dereferenced(source, place) => Event::Use,
             () if callee.is_some_and(|callee| resource.releases.contains(&callee)) => Event::Use,
             // A second way to release it, such as one that frees its parts too.
-            () if taker(source, place).is_some_and(|callee| self.pairs.is_release(source.word(callee))) => Event::Hand,
+            () if taker(source, place).is_some_and(|callee| self.pairs.may_release(source.word(callee))) => Event::Hand,
             () if c::is_assignment(after) || [before, after].iter().any(|word| matches!(*word, "++" | "--")) => {
                 Event::Reset
             }

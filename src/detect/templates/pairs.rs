@@ -29,6 +29,11 @@ impl Pairs {
             || self.any(name, |pair| Some(&pair.release)) && !has_piece(name, &["is", "can", "set", "get"])
     }
 
+    /// That, or a name with the C library's verb run into it, such as `closesocket`.
+    pub fn may_release(&self, name: &str) -> bool {
+        self.is_release(name) || ["free", "close"].iter().any(|verb| name.to_ascii_lowercase().contains(verb))
+    }
+
     /// Whether its result may need releasing.
     pub fn is_acquire(&self, name: &str) -> bool {
         standard(name).is_some() || self.any(name, |pair| (pair.form == Form::Assigned).then_some(&pair.acquire))

@@ -71,8 +71,11 @@ fn releases(source: &Source, pairs: &Pairs, name: &str, own: &[usize]) -> Vec<Op
 
 /// Whether a function's other callers mostly leave its result alone, as they do with what is only lent to them.
 pub fn lends(source: &Source, pairs: &Pairs, name: &str, own: &[usize]) -> bool {
+    if standard(name).is_some() {
+        return false;
+    }
     let all = releases(source, pairs, name, own);
-    standard(name).is_none() && 2 * all.iter().flatten().count() < all.len() && (all.len() >= ENOUGH || !owns(name))
+    2 * all.iter().flatten().count() < all.len() && (all.len() >= ENOUGH || !owns(name))
 }
 
 /// The function of one argument that releases another's result most often.

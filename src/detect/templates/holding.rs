@@ -186,6 +186,10 @@ impl Resource {
         self.states[node] & !NULL == HELD && !self.is_live[node]
     }
 
+    pub fn release_nearest(&self, at: usize) -> Option<usize> {
+        self.releases.iter().copied().min_by_key(|release| release.abs_diff(at))
+    }
+
     pub fn is_descriptor(&self, source: &Source) -> bool {
         self.acquires.iter().any(|&callee| gives_descriptor(source.word(callee)))
             || source.resolve(self.subject.end - 1).is_some_and(|d| source.is_plain_number(d))

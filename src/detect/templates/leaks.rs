@@ -111,7 +111,7 @@ impl Scene<'_> {
     /// Whether what a call gives is a resource at all. By names alone, much else looks like one.
     fn is_releasable(&self, resource: &Resource, acquire: usize, near: usize) -> bool {
         let source = self.source;
-        match resource.releases.iter().copied().min_by_key(|release| release.abs_diff(near)) {
+        match resource.release_nearest(near) {
             _ if standard(source.word(acquire)).is_some() => true,
             Some(release) if unlocks(source.word(release)) => true,
             // A call that takes much else, or whose result is used, does other work than to release.
@@ -210,11 +210,8 @@ impl Scene<'_> {
         let (name, releaser) =
             (acquire.map_or("", |callee| source.word(callee)), release.iter().take_while(|word| *word != "(").last()?);
         let is_lock = unlocks(releaser);
-        let elsewhere = resource
-            .releases
-            .iter()
-            .min_by_key(|release| release.abs_diff(at))
-            .map(|&release| format!("; line {} releases it", source.line(release)));
+        let elsewhere =
+            resource.release_nearest(at).map(|release| format!("; line {} releases it", source.line(release)));
         let what = match acquire {
             Some(callee) if is_lock => format!("the lock from line {}", source.line(callee)),
             Some(callee) if !subject.is_empty() => {

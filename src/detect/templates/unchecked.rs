@@ -9,7 +9,7 @@ use crate::detect::Kind;
 use crate::detect::contradictions::{leaves, receiver};
 use crate::nearby::Nearby;
 
-/// It takes this many calls in other files to excuse one that the C library says can fail.
+/// It takes this many calls, here and nearby together, to excuse one that the C library says can fail.
 const ENOUGH_NEARBY: usize = 5;
 
 impl Scene<'_> {

@@ -1,68 +1,59 @@
-"""Runs cppcheck and clang-tidy on the cases of a replay, and counts them by the same rules."""
+"""Counts a replay's bugs, all of them and those fixed by one hunk, and puts a sample of its cases through the peers."""
 
 import argparse
 import json
 import re
-import shutil
-import subprocess
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from common import changed_files, git, in_date_order, scratch_clone
+from common import changed_files, git, in_date_order, print_table, scratch_clone, share
+from peers import NO_BUILD, SECONDS, Mark, Peers, add_peer_options, digest, has_errors, warnings
 
-PEERS = ["cppcheck", "clang-tidy"]
-SECONDS = 20
 # An omission is caught within this many lines, and its fix adds at most that many.
 OMISSION, REACH, ADDED = "missing-lines", 3, 6
-# These are about style, or only say that there was no build.
-NOISE = re.compile(
-    r"const[A-Z]|variableScope|shadow|funcArgNames|unusedStructMember|unknownMacro|syntaxError|internalAstError"
-    r"|preprocessorErrorDirective|toomanyconfigs|CheckLevel|missingInclude|diagnostic-error|implicit-"
-    r"|DeprecatedOrUnsafe|insecureAPI|easily-swappable|reserved-identifier|narrowing|macro-parentheses"
-    r"|int-conversion|branch-clone|visibility|incompatible-|int-to-|unused-parameter"
-)
+ALARMED = "Ordinary commits alarmed"
 
 
-def header_folders(clone: Path, path: str) -> list[str]:
-    """The project's folders of headers, nearest first, and last one with an empty file for each that a build would make.
+def one_hunk_commits(repository: Path, commits: set[str]) -> set[str]:
+    """Those that change one file of any kind, in one run of lines."""
 
-    Clang says nothing more after a header that it cannot find.
-    """
-    stubs = clone / ".git" / "stubs"
-    for name in set(
-        re.findall(r'["<]([\w/-][\w./-]*)[">]', git(clone, "grep", "-hE", "^ *# *include", "--", "*.h", path))
-    ):
-        if ".." not in name and not name.startswith("/") and name.endswith(".h") and not (stubs / name).exists():
-            (stubs / name).parent.mkdir(parents=True, exist_ok=True)
-            (stubs / name).touch()
-    own = sorted({str(Path(header).parent) for header in git(clone, "ls-files", "*.h").splitlines()}, key=len)
-    return [
-        str(Path(path).parent),
-        ".",
-        *(folder for folder in own if not re.search("win|mac|compat", folder)),
-        str(stubs),
-    ]
+    def with_one(marker: str, option: str, ids: set[str]) -> set[str]:
+        shown = git(repository, "show", "--no-renames", "--format=commit %H", option, *ids) if ids else ""
+        parts = re.split(r"(?m)^commit (\w{40})$", shown)
+        single = [id for id, body in zip(parts[1::2], parts[2::2], strict=True) if body.count(f"\n{marker}") == 1]
+        return {id for id in ids if any(whole.startswith(id) for whole in single)}
+
+    return with_one("@@ ", "-U0", with_one(":", "--raw", commits))
 
 
-def marked_lines(peer: str, clone: Path, path: str) -> set[int]:
-    """The lines of one file that a peer warns about, with no build. Headers that need one make cppcheck give up."""
-    template = "--template={file}:{line}:{column}: warning: [{id}]"
-    checks = "--checks=clang-diagnostic-*,clang-analyzer-*,bugprone-*"
-    if peer == "cppcheck":
-        command = [peer, "--quiet", "--enable=warning,style", "--max-configs=2", template, path]
-    else:
-        headers = [f"-idirafter{folder}" for folder in header_folders(clone, path)]
-        command = [peer, "--quiet", checks, path, "--", "-xc", "-Wall", "-D_GNU_SOURCE", "-ferror-limit=0", *headers]
-    try:
-        done = subprocess.run(command, cwd=clone, check=False, capture_output=True, timeout=SECONDS)
-    except subprocess.TimeoutExpired:
-        print(f"{peer} ran out of time on {path}", flush=True)
-        return set()
-    text = (done.stdout + done.stderr).decode(errors="replace")
-    warnings = re.findall(rf"(?m)(?:^|/){re.escape(path)}:(\d+):\d+: warning: .*\[(.*)\]$", text)
-    return {int(line) for line, check in warnings if not NOISE.search(check)}
+def is_caught(bug: Any) -> bool:
+    return bool((bug["mark"] or {}).get("level") and not (bug["after_fix"] or {}).get("level"))
+
+
+def sort_of(bug: Any) -> str:
+    return "omissions" if bug["kind"] == OMISSION else "slips"
+
+
+def report_ours(bugs: list[Any], commits: list[Any]) -> None:
+    def row(name: str, own: list[Any]) -> list[str]:
+        caught = [bug for bug in own if is_caught(bug)]
+        blocked = sum(bug["mark"]["level"] == "block" for bug in caught)
+        guessed = sum(bug["mark"]["rule"] == "bilstm" for bug in caught)
+        exact = share(sum(bug["is_exact"] for bug in caught), len(caught))
+        return [name, str(len(own)), *(share(part, len(own)) for part in (len(caught), blocked, guessed)), exact]
+
+    for title, own in ("Fixes of one hunk", [bug for bug in bugs if bug["is_one_hunk"]]), ("All fixes", bugs):
+        slips, omissions = ([bug for bug in own if sort_of(bug) == sort] for sort in ("slips", "omissions"))
+        kinds = [row(kind, [b for b in slips if b["kind"] == kind]) for kind in sorted({b["kind"] for b in slips})]
+        print_table(
+            [title, "Cases", "Caught", "Blocked", "By the BiLSTM", "Exact, of those caught"],
+            [row("**Slips**", slips), *kinds, row("**Omissions**", omissions)],
+        )
+    levels = [{mark["level"] for mark in commit["marks"]} - {None} for commit in commits]
+    alarmed, blocked = sum(map(bool, levels)), sum("block" in own for own in levels)
+    print(f"Of {len(commits)} ordinary commits, {share(alarmed, len(commits))} are alarmed and {blocked} blocked.\n")
 
 
 def added_lines(clone: Path, commit: str, path: str) -> set[int]:
@@ -70,67 +61,93 @@ def added_lines(clone: Path, commit: str, path: str) -> set[int]:
     return {line for start, count in hunks for line in range(int(start), int(start) + int(count or 1))}
 
 
-def measure(repository: Path, bugs: list[Any], commits: list[Any]) -> Counter[tuple[str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
+@dataclass
+class Comparison:
+    peers: Peers
+    chosen: list[str]
+    rows: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    runs: dict[str, list[list[Mark] | None]] = field(default_factory=lambda: defaultdict(list))
 
-    def count(rows: list[str], peers: set[str], is_ours: bool) -> None:
-        columns = ["cases", *peers, *(["either"] if peers else []), *(["bothways"] if is_ours else [])]
-        counts.update((row, column) for row in rows for column in columns)
+    def warning_peers(self, among: list[str], clone: Path, commit: str, path: str, lines: set[int]) -> list[str]:
+        marks = {peer: self.peers.at_commit(peer, clone, commit, path) for peer in among}
+        for peer, own in marks.items():
+            self.runs[peer].append(own)
+        return [peer for peer, own in marks.items() if any(mark.line in lines for mark in warnings(own, NO_BUILD))]
 
-    with scratch_clone(repository) as clone:
-        for commit in in_date_order(clone, [case["commit"] for case in bugs + commits]):
-            for bug in (bug for bug in bugs if bug["commit"] == commit):
-                peers = set(PEERS)
-                for revision, is_buggy in ((f"{commit}^", True), (commit, False)):
-                    git(clone, "reset", "--quiet", "--hard", revision)
-                    near = {bug["line"]}
-                    if bug["kind"] == OMISSION:
-                        near = set(range(bug["line"] - REACH, bug["line"] + REACH + (0 if is_buggy else ADDED) + 1))
-                    peers = {p for p in peers if bool(near & marked_lines(p, clone, bug["path"])) == is_buggy}
-                levels = [(bug[side] or {}).get("level") for side in ("mark", "after_fix")]
-                rows = (
-                    ["real omissions caught"] if bug["kind"] == OMISSION else ["real slips caught", f"  {bug['kind']}"]
+    def count(self, row: str, peers: list[str], is_ours: bool) -> None:
+        self.rows[row].update(["cases", *peers, *["any"] * bool(peers), *["bothways"] * is_ours])
+
+    def add_bug(self, clone: Path, bug: Any) -> None:
+        reach, added = (REACH, ADDED) if bug["kind"] == OMISSION else (0, 0)
+        before, after = (set(range(bug["line"] - reach, bug["line"] + reach + more + 1)) for more in (0, added))
+        warned = self.warning_peers(self.chosen, clone, f"{bug['commit']}^", bug["path"], before)
+        still = self.warning_peers(warned, clone, bug["commit"], bug["path"], after)
+        row = f"Real {sort_of(bug)} caught, fixed in {'one hunk' if bug['is_one_hunk'] else 'a larger commit'}"
+        self.count(row, [peer for peer in warned if peer not in still], is_caught(bug))
+
+    def add_commit(self, clone: Path, case: Any) -> None:
+        warned: list[str] = []
+        for path in changed_files(clone, case["commit"]):
+            if lines := added_lines(clone, case["commit"], path):
+                warned += self.warning_peers(
+                    [p for p in self.chosen if p not in warned], clone, case["commit"], path, lines
                 )
-                count(rows, peers, bool(levels[0] and not levels[1]))
-            for case in (case for case in commits if case["commit"] == commit):
-                git(clone, "reset", "--quiet", "--hard", commit)
-                added = {
-                    path: lines for path in changed_files(clone, commit) if (lines := added_lines(clone, commit, path))
-                }
-                peers = {p for p in PEERS if any(marked_lines(p, clone, path) & added[path] for path in added)}
-                count(["ordinary commits alarmed"], peers, any(mark["level"] for mark in case["marks"]))
-    return counts
+        self.count(ALARMED, warned, any(mark["level"] for mark in case["marks"]))
+
+    def report(self) -> None:
+        tools = ["bothways", *self.chosen, "any"]
+        print_table(
+            ["A sample", "Cases", "bothways", *map(self.peers.heading, self.chosen), "Any peer"],
+            [
+                [row, str(own["cases"]), *(f"{share(own[tool], own['cases'])} ({own[tool]})" for tool in tools)]
+                for row, own in sorted(self.rows.items())
+            ],
+        )
+        for peer, runs in self.runs.items():
+            late, unread = runs.count(None), sum(map(has_errors, runs))
+            print(
+                f"{peer}: {len(runs)} files, {late} stopped after {SECONDS} s, {unread} with errors for lack of a build"
+            )
+
+
+def sample(cases: list[Any], count: int) -> list[Any]:
+    """In the order of a hash, so that a larger sample holds a smaller one."""
+    return sorted(cases, key=lambda case: digest(case["commit"][:12], str(case.get("line"))))[:count]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("replay", type=Path, help="the output of `bothways replay --format json`")
     parser.add_argument("--clones", type=Path, default=Path(), help="the folder that replay was given")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth case, to save time")
+    add_peer_options(parser)
+    parser.add_argument("--slips", type=int, default=0, metavar="N", help="give the peers N slips fixed in one hunk")
+    parser.add_argument("--omissions", type=int, default=0, metavar="N", help="and N such omissions")
+    parser.add_argument("--others", type=int, default=0, metavar="N", help="and N bugs fixed in larger commits")
+    parser.add_argument("--commits", type=int, default=0, metavar="N", help="and N ordinary commits")
     arguments = parser.parse_args()
-    if missing := [peer for peer in PEERS if not shutil.which(peer)]:
-        raise SystemExit(f"install {' and '.join(missing)} first")
     replay = json.loads(arguments.replay.read_text())
-    real = [bug for bug in replay["bugs"] if not bug["is_planted"]]
-    real, ordinary = real[:: arguments.every], replay["commits"][:: arguments.every]
+    bugs = [bug for bug in replay["bugs"] if not bug["is_planted"]]
+    for project in {bug["project"] for bug in bugs}:
+        own = [bug for bug in bugs if bug["project"] == project]
+        single = one_hunk_commits(arguments.clones / project, {bug["commit"] for bug in own})
+        for bug in own:
+            bug["is_one_hunk"] = bug["commit"] in single
+    report_ours(bugs, replay["commits"])
 
-    def of_project(name: str) -> Counter[tuple[str, str]]:
-        bugs, commits = ([case for case in cases if case["project"] == name] for cases in (real, ordinary))
-        return measure(arguments.clones / name, bugs, commits)
-
-    with ThreadPoolExecutor(2) as pool:
-        projects = {case["project"] for case in real + ordinary}
-        counts = sum(pool.map(of_project, sorted(projects)), Counter[tuple[str, str]]())
-    columns = ["bothways", *PEERS, "either"]
-    print(f"{'':26}{'cases':>6}{''.join(f'{column:>12}' for column in columns)}")
-    for row in [
-        "ordinary commits alarmed",
-        "real omissions caught",
-        "real slips caught",
-        *sorted({f"  {bug['kind']}" for bug in real}),
-    ]:
-        if cases := counts[row, "cases"]:
-            print(f"{row:26}{cases:6}{''.join(f'{counts[row, column] / cases:12.1%}' for column in columns)}")
+    cases = sample(replay["commits"], arguments.commits)
+    cases += sample([bug for bug in bugs if not bug["is_one_hunk"]], arguments.others)
+    for sort in "slips", "omissions":
+        cases += sample([bug for bug in bugs if bug["is_one_hunk"] and sort_of(bug) == sort], getattr(arguments, sort))
+    if not cases:
+        return
+    comparison = Comparison(Peers(arguments.cache, arguments.peers), arguments.peers)
+    for project in sorted({case["project"] for case in cases}):
+        own = [case for case in cases if case["project"] == project]
+        with scratch_clone(arguments.clones / project) as clone:
+            for commit in in_date_order(clone, [case["commit"] for case in own]):
+                for case in (case for case in own if case["commit"] == commit):
+                    (comparison.add_bug if "kind" in case else comparison.add_commit)(clone, case)
+    comparison.report()
 
 
 if __name__ == "__main__":

@@ -40,9 +40,11 @@ def weighed(command: Sequence[str], folder: Path) -> tuple[Timed, float]:
     return run, int(run.output.split()[-1]) / 1024
 
 
-def git(folder: Path, *arguments: str) -> str:
+def git(folder: Path, *arguments: str, codes: Sequence[int] = (0,)) -> str:
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
-    done = subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+    done = subprocess.run(["git", *identity, *arguments], cwd=folder, check=False, capture_output=True)
+    if done.returncode not in codes:
+        raise SystemExit(f"git {' '.join(arguments[:4])} failed in {folder}: {done.stderr.decode(errors='replace')}")
     return done.stdout.decode(errors="replace")
 
 

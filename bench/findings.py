@@ -1,5 +1,5 @@
-"""Holds the rules' findings in a replay against those that have been read: what is new, what is gone, and how many
-are right."""
+"""Holds a replay's findings against those that have been read: what is new, what is gone, and how many of each
+rule's are right."""
 
 import argparse
 import csv
@@ -8,9 +8,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from common import share
+from common import print_table, share
 
 LABELS = Path(__file__).parent / "cases" / "findings.tsv"
+BILSTM = "bilstm"
+PATCHES = "right", "partial", "harmful"
 # A finding's project, commit, path, line and rule.
 Key = tuple[str, ...]
 
@@ -26,8 +28,29 @@ def found(commits: list[dict[str, Any]]) -> dict[Key, dict[str, Any]]:
         (commit["project"], commit["commit"], mark["path"], str(mark["line"]), mark["rule"]): mark
         for commit in commits
         for mark in commit["marks"]
-        if mark["level"] and mark["rule"] != "bilstm"
+        if mark["level"]
     }
+
+
+def report(marks: dict[Key, dict[str, Any]], labels: dict[Key, dict[str, str]]) -> None:
+    def row(name: str, keys: list[Key]) -> list[str]:
+        read = [labels[key] for key in keys if key in labels]
+        verdicts, patches = (Counter(label[column] for label in read) for column in ("verdict", "patch"))
+        counts = len(keys), sum(marks[key]["level"] == "block" for key in keys), len(read)
+        precision = share(verdicts["real"] + verdicts["minor"], len(read)), share(verdicts["real"], len(read))
+        return [name, *map(str, counts), *precision, " / ".join(str(patches[kind]) for kind in PATCHES)]
+
+    ruled = [key for key in marks if key[-1] != BILSTM]
+    rules = Counter(key[-1] for key in sorted(ruled, key=lambda key: key[-1])).most_common()
+    print_table(
+        ["", "Findings", "Blocking", "Read", "True", "Real", "Patches: right / harmless / harmful"],
+        [
+            row("**The rules**", ruled),
+            row("**The BiLSTM**", [key for key in marks if key[-1] == BILSTM]),
+            row("**Those that block**", [key for key in marks if marks[key]["level"] == "block"]),
+            *(row(f"`{rule}`", [key for key in ruled if key[-1] == rule]) for rule, _ in rules),
+        ],
+    )
 
 
 def main() -> None:
@@ -41,16 +64,8 @@ def main() -> None:
     for key in sorted(labels.keys() - marks.keys()):
         print("gone", *key, labels[key]["verdict"], sep="\t")
 
-    read = [key for key in marks if key in labels]
-    blocks = [key for key in read if marks[key]["level"] == "block"]
-    print(f"{len(marks)} findings on {len(commits)} commits, of which {len(read)} have been read")
-    for name, keys in ("findings", read), ("blocks", blocks):
-        verdicts = Counter(labels[key]["verdict"] for key in keys)
-        true = share(verdicts["real"] + verdicts["minor"], len(keys))
-        print(f"{len(keys)} {name}: {true} true, {share(verdicts['real'], len(keys))} worth a fix")
-    patches = Counter(labels[key]["patch"] for key in read if labels[key]["patch"] != "none")
-    shares = (f"{share(patches[name], patches.total())} {name}" for name in ("right", "partial", "harmful"))
-    print(f"{patches.total()} patches: {', '.join(shares)}")
+    print(f"\n{len(marks)} findings on {len(commits)} commits\n")
+    report(marks, labels)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,19 @@ import argparse
 import json
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from common import changed_files, git, in_date_order, print_table, scratch_clone, share
-from peers import NO_BUILD, SECONDS, Mark, Peers, add_peer_options, digest, has_errors, warnings
+from peers import NO_BUILD, SECONDS, Mark, Peers, add_peer_options, digest, has_errors, is_caught_by, warnings
 
 # An omission is caught within this many lines, and its fix adds at most that many.
 OMISSION, REACH, ADDED = "missing-lines", 3, 6
 ALARMED = "Ordinary commits alarmed"
+WHOLE = "Those bugs whose file every peer could read whole"
 
 
 def one_hunk_commits(repository: Path, commits: set[str]) -> set[str]:
@@ -68,30 +71,36 @@ class Comparison:
     rows: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     runs: dict[str, list[list[Mark] | None]] = field(default_factory=lambda: defaultdict(list))
 
-    def warning_peers(self, among: list[str], clone: Path, commit: str, path: str, lines: set[int]) -> list[str]:
-        marks = {peer: self.peers.at_commit(peer, clone, commit, path) for peer in among}
-        for peer, own in marks.items():
-            self.runs[peer].append(own)
-        return [peer for peer, own in marks.items() if any(mark.line in lines for mark in warnings(own, NO_BUILD))]
+    def marks(self, peer: str, clone: Path, commit: str, path: str) -> list[Mark] | None:
+        self.runs[peer].append(self.peers.at_commit(peer, clone, commit, path))
+        return self.runs[peer][-1]
 
-    def count(self, row: str, peers: list[str], is_ours: bool) -> None:
+    def count(self, row: str, peers: Collection[str], is_ours: bool) -> None:
         self.rows[row].update(["cases", *peers, *["any"] * bool(peers), *["bothways"] * is_ours])
 
     def add_bug(self, clone: Path, bug: Any) -> None:
         reach, added = (REACH, ADDED) if bug["kind"] == OMISSION else (0, 0)
-        before, after = (set(range(bug["line"] - reach, bug["line"] + reach + more + 1)) for more in (0, added))
-        warned = self.warning_peers(self.chosen, clone, f"{bug['commit']}^", bug["path"], before)
-        still = self.warning_peers(warned, clone, bug["commit"], bug["path"], after)
+        lines = [set(range(bug["line"] - reach, bug["line"] + reach + more + 1)) for more in (0, added)]
+        revisions = f"{bug['commit']}^", bug["commit"]
+
+        def marks(peer: str, side: int) -> list[Mark] | None:
+            return self.marks(peer, clone, revisions[side], bug["path"])
+
+        # All go through one revision before the other is checked out.
+        before = [self.peers.at_commit(peer, clone, revisions[0], bug["path"]) for peer in self.chosen]
+        is_whole = not any(own is None or has_errors(own) for own in before)
+        peers = [peer for peer in self.chosen if is_caught_by(partial(marks, peer), lines)]
         row = f"Real {sort_of(bug)} caught, fixed in {'one hunk' if bug['is_one_hunk'] else 'a larger commit'}"
-        self.count(row, [peer for peer in warned if peer not in still], is_caught(bug))
+        for own in [row, *[WHOLE] * is_whole]:
+            self.count(own, peers, is_caught(bug))
 
     def add_commit(self, clone: Path, case: Any) -> None:
-        warned: list[str] = []
+        warned: set[str] = set()
         for path in changed_files(clone, case["commit"]):
-            if lines := added_lines(clone, case["commit"], path):
-                warned += self.warning_peers(
-                    [p for p in self.chosen if p not in warned], clone, case["commit"], path, lines
-                )
+            lines = added_lines(clone, case["commit"], path)
+            for peer in [peer for peer in self.chosen if lines and peer not in warned]:
+                marks = warnings(self.marks(peer, clone, case["commit"], path), NO_BUILD)
+                warned |= {peer for mark in marks if mark.line in lines}
         self.count(ALARMED, warned, any(mark["level"] for mark in case["marks"]))
 
     def report(self) -> None:

@@ -53,7 +53,7 @@ def scratch_clone(repository: Path) -> Iterator[Path]:
     """A clone that checks out only C files, so that the repository itself is never touched."""
     with tempfile.TemporaryDirectory() as name:
         clone = Path(name)
-        git(clone, "clone", "--quiet", "--shared", "--no-checkout", str(repository.resolve()), ".")
+        git(clone, "clone", "--quiet", "--shared", "--no-checkout", str(repository.absolute()), ".")
         git(clone, "sparse-checkout", "set", "--no-cone", "*.c", "*.h", ".gitattributes")
         yield clone
 

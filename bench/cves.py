@@ -15,14 +15,13 @@ from typing import Any
 
 from accuracy import REACH
 from common import git, print_table, repaired, scratch_clone
-from peers import NO_BUILD, SECONDS, Mark, Peers, add_peer_options, digest, our_findings, warnings
+from peers import AFTER, BEFORE, SECONDS, Mark, Peers, add_peer_options, digest, is_caught_by, our_findings
 from students_data import words
 
 ROOT = Path(__file__).resolve().parent.parent
 SVEN = "eth-sri/sven", "e8449a0d"
 # The data has each function alone.
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("stdint", "stdio", "stdlib", "string"))
-BEFORE, AFTER = 0, 1
 
 
 @dataclass
@@ -85,10 +84,8 @@ def judge(
         counts["bothways"] = 1
         counts["exact"] = any(words(fix.functions[AFTER]) == own for own in patched(fix, texts[BEFORE], found))
     for peer, marks_on in theirs.items():
-        marks = marks_on(BEFORE)
-        counts["late"] += marks is None
-        if any(mark.line in before for mark in warnings(marks, NO_BUILD)):
-            counts[peer] = not any(mark.line in after for mark in warnings(marks_on(AFTER), NO_BUILD))
+        counts["late"] += marks_on(BEFORE) is None
+        counts[peer] = is_caught_by(marks_on, (before, after))
     return counts
 
 

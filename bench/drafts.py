@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from common import git, print_table, scratch_clone, share
-from peers import Mark, Peers, add_peer_options, digest, has_errors, our_findings, warnings, with_stubs
+from peers import Mark, Peers, add_peer_options, complaints, digest, has_errors, our_findings, warnings, with_stubs
 
 SETS = Path(__file__).parent / "drafts"
 
@@ -97,8 +97,8 @@ def measure(project: Project, correct: Draft, chosen: list[str], is_listed: bool
         for peer in chosen:
             marks = project.theirs(peer, draft, flags[peer])
             counts[f"{peer} late"] += marks is None
-            own = warnings(marks)
-            caught[peer] = sorted({own[index].check for index in new_marks(draft, own, warnings(theirs[peer]))})
+            own = complaints(marks)
+            caught[peer] = sorted({own[index].check for index in new_marks(draft, own, complaints(theirs[peer]))})
         counts.update(["mistakes", *(tool for tool, checks in caught.items() if checks)])
         counts.update(f"rule {rule}" for rule in caught["bothways"])
         counts["blocked"] += any(f["level"] == "block" for f in found)

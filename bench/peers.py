@@ -8,7 +8,7 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +20,11 @@ COMMANDS = {
     "gcc": "gcc -Wall -Wextra -fanalyzer",
 }
 PEERS = list(COMMANDS)
+# For some projects, the part of their configuration without which few files compile.
+FLAGS = Path(__file__).parent / "cases" / "flags.tsv"
 # The processor time that a peer gets for one file.
 SECONDS = 20
+BEFORE, AFTER = 0, 1
 # Where the stubs are within their folder.
 NESTED = "a/b/c/d"
 # The check that stands for a compiler's error.
@@ -81,10 +84,12 @@ def guessed_flags(peer: str, clone: Path, path: str) -> list[str]:
     if peer == "cppcheck":
         return []
     own = {Path(header).parent for header in git(clone, "ls-files", "*.h").splitlines()}
-    own |= {parent for folder in own for parent in folder.parents if parent.name == "include"}
+    own |= {parent for folder in own for parent in folder.parents}
     others = sorted(str(folder) for folder in own if not re.search("win|mac|compat", str(folder)))
     folders = [str(Path(path).parent), ".", *sorted(others, key=len)]
-    return with_stubs(clone, path, ["-D_GNU_SOURCE", *(f"-idirafter{folder}" for folder in folders)])
+    project = Path(git(clone, "remote", "get-url", "origin").strip()).name
+    configured = dict(row.split("\t") for row in FLAGS.read_text().splitlines()).get(project, "").split()
+    return with_stubs(clone, path, ["-D_GNU_SOURCE", *configured, *(f"-idirafter{folder}" for folder in folders)])
 
 
 def command_line(peer: str, path: str, flags: Sequence[str]) -> list[str]:
@@ -161,6 +166,21 @@ class Peers:
 
 def warnings(marks: list[Mark] | None, *ignored: re.Pattern[str]) -> list[Mark]:
     return [mark for mark in marks or [] if not any(pattern.search(mark.check) for pattern in (STYLE, *ignored))]
+
+
+def complaints(marks: list[Mark] | None, *ignored: re.Pattern[str]) -> list[Mark]:
+    """Warnings and a compiler's errors. An error that comes and goes with a defect has caught it."""
+    return warnings(marks, *ignored) + [mark for mark in marks or [] if mark.check == ERROR]
+
+
+def is_caught_by(marks_on: Callable[[int], list[Mark] | None], lines: Sequence[set[int]]) -> bool:
+    """Whether one of a peer's checks speaks on these lines before a fix, and no longer after it."""
+
+    def checks(side: int) -> set[str]:
+        return {mark.check for mark in complaints(marks_on(side), NO_BUILD) if mark.line in lines[side]}
+
+    before = checks(BEFORE)
+    return bool(before and before - checks(AFTER))
 
 
 def has_errors(marks: list[Mark] | None) -> bool:

@@ -5,9 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use candle_core::{DType, Tensor};
 use serde::Deserialize;
-use tokenizers::Tokenizer;
-use tokenizers::models::bpe::BPE;
-use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::{EncodeOptions, Tokenizer};
 
 use super::tensors::{Bound, CPU, softmax};
 
@@ -31,13 +29,24 @@ pub struct Roberta {
     weights: Bound,
 }
 
+/// RoBERTa's byte-level tokenizer, from the texts of its two files.
+fn byte_pairs(vocabulary: &str, merges: &str) -> Result<Tokenizer> {
+    let vocabulary: serde_json::Value = serde_json::from_str(vocabulary).context(FILES[1])?;
+    let merges: Vec<_> = merges.lines().filter(|line| !line.starts_with("#version")).collect();
+    let description = serde_json::json!({
+        "version": "1.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": true, "trim_offsets": true, "use_regex": true},
+        "model": {"type": "BPE", "vocab": vocabulary, "merges": merges},
+    });
+    tokenizers::from_str(&description.to_string()).map_err(|error| anyhow!(error))
+}
+
 impl Roberta {
     pub fn load(folder: &Path) -> Result<Self> {
-        let [config, vocabulary, merges] = FILES.map(|name| folder.join(name).to_string_lossy().into_owned());
-        let config = serde_json::from_slice(&std::fs::read(&config).context(FILES[0])?).context(FILES[0])?;
-        let mut tokenizer =
-            Tokenizer::new(BPE::from_file(&vocabulary, &merges).build().map_err(|error| anyhow!(error))?);
-        tokenizer.with_pre_tokenizer(Some(ByteLevel::default()));
+        let [config, vocabulary, merges] = FILES.map(|name| std::fs::read_to_string(folder.join(name)).context(name));
+        let config = serde_json::from_str(&config?).context(FILES[0])?;
+        let tokenizer = byte_pairs(&vocabulary?, &merges?)?;
         let tensors = match WEIGHTS.map(|name| folder.join(name)) {
             [safe, _] if safe.exists() => candle_core::safetensors::load(safe, CPU)?.into_iter().collect(),
             [_, pickled] => candle_core::pickle::read_all(pickled).context("it has no weights")?,
@@ -50,7 +59,8 @@ impl Roberta {
 
     /// The pieces of a word that follows a blank.
     pub fn pieces(&self, word: &str) -> Result<Vec<u32>> {
-        Ok(self.tokenizer.encode_fast(word, false).map_err(|error| anyhow!(error))?.get_ids().into())
+        let encodings = self.tokenizer.encode(word, &EncodeOptions::default()).wait().map_err(|error| anyhow!(error))?;
+        Ok(encodings.iter().flat_map(|own| own.ids()).copied().collect())
     }
 
     /// The last layer's state at each piece.

@@ -71,8 +71,8 @@ class Comparison:
     rows: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     runs: dict[str, list[list[Mark] | None]] = field(default_factory=lambda: defaultdict(list))
 
-    def marks(self, peer: str, clone: Path, commit: str, path: str) -> list[Mark] | None:
-        self.runs[peer].append(self.peers.at_commit(peer, clone, commit, path))
+    def marks(self, peer: str, clone: Path, commit: str, path: str, lines: set[int]) -> list[Mark] | None:
+        self.runs[peer].append(self.peers.at_commit(peer, clone, commit, path, lines))
         return self.runs[peer][-1]
 
     def count(self, row: str, peers: Collection[str], is_ours: bool) -> None:
@@ -84,10 +84,10 @@ class Comparison:
         revisions = f"{bug['commit']}^", bug["commit"]
 
         def marks(peer: str, side: int) -> list[Mark] | None:
-            return self.marks(peer, clone, revisions[side], bug["path"])
+            return self.marks(peer, clone, revisions[side], bug["path"], lines[side])
 
         # All go through one revision before the other is checked out.
-        before = [self.peers.at_commit(peer, clone, revisions[0], bug["path"]) for peer in self.chosen]
+        before = [self.peers.at_commit(peer, clone, revisions[0], bug["path"], lines[0]) for peer in self.chosen]
         is_whole = not any(own is None or has_errors(own) for own in before)
         peers = [peer for peer in self.chosen if is_caught_by(partial(marks, peer), lines)]
         row = f"Real {sort_of(bug)} caught, fixed in {'one hunk' if bug['is_one_hunk'] else 'a larger commit'}"
@@ -99,7 +99,7 @@ class Comparison:
         for path in changed_files(clone, case["commit"]):
             lines = added_lines(clone, case["commit"], path)
             for peer in [peer for peer in self.chosen if lines and peer not in warned]:
-                marks = warnings(self.marks(peer, clone, case["commit"], path), NO_BUILD)
+                marks = warnings(self.marks(peer, clone, case["commit"], path, lines), NO_BUILD)
                 warned |= {peer for mark in marks if mark.line in lines}
         self.count(ALARMED, warned, any(mark["level"] for mark in case["marks"]))
 

@@ -101,7 +101,7 @@ def in_tree(fix: Fix, clone: Path, texts: list[str], peers: Peers, chosen: list[
         return our_findings(clone, "check", "--all", fix.path)
 
     def theirs(peer: str) -> Callable[[int], list[Mark] | None]:
-        return lambda side: peers.at_commit(peer, clone, fix.revision(side), fix.path)
+        return lambda side: peers.at_commit(peer, clone, fix.revision(side), fix.path, fix.near(side, texts[side]))
 
     return judge(fix, texts, ours, {peer: theirs(peer) for peer in chosen})
 

@@ -9,15 +9,17 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from common import BOTHWAYS, git
+from focus import focused, functions
 
 COMMANDS = {
     "cppcheck": "cppcheck --quiet --enable=warning,style,portability --library=posix --library=gnu --max-configs=2",
     "clang-tidy": "clang-tidy --quiet --checks=clang-diagnostic-*,clang-analyzer-*,bugprone-*",
-    "gcc": "gcc -Wall -Wextra -fanalyzer",
+    "gcc": "gcc -Wall -Wextra -fanalyzer -std=gnu17 -fpermissive",
 }
 PEERS = list(COMMANDS)
 # For some projects, the part of their configuration without which few files compile.
@@ -27,6 +29,20 @@ SECONDS = 20
 BEFORE, AFTER = 0, 1
 # Where the stubs are within their folder.
 NESTED = "a/b/c/d"
+OTHER_SYSTEMS = r"(?i)\b(win\w*|msvc|mac(os\w*)?|darwin|compat)\b"
+LIBC_HEADERS = {header.name for header in Path("/usr/include").glob("std*.h")} | {
+    f"{name}.h"
+    for name in ("assert", "endian", "errno", "fcntl", "limits", "signal", "string", "time", "types", "unistd")
+}
+# Compilers now reject these, which a missing header brings about. gcc's -fpermissive lets them pass too.
+ONCE_WARNINGS = (
+    "implicit-function-declaration",
+    "implicit-int",
+    "int-conversion",
+    "incompatible-pointer-types",
+    "incompatible-function-pointer-types",
+    "return-mismatch",
+)
 # The check that stands for a compiler's error.
 ERROR = "error"
 DIAGNOSTIC = re.compile(r"(?m)^(.+?):(\d+):\d+: (warning|error|fatal error): .*?(?:\[([^\]\[ ]*)\])?$")
@@ -35,12 +51,14 @@ STYLE = re.compile(
     rf"^({UNREAD.pattern})$|const(Var|Param)|variableScope|shadow|funcArgNames|unusedStructMember"
     r"|toomanyconfigs|CheckLevel|missingInclude|staticFunction|Called$"
     r"|DeprecatedOrUnsafe|insecureAPI|easily-swappable|reserved-identifier|narrowing|macro-parentheses"
-    r"|implicit-widening|branch-clone"
+    r"|implicit-widening|branch-clone|assignment-in-if|switch-missing-default|multi-level-implicit|unsafe-functions"
+    r"|casting-through-void|unchecked-string-to|command-processor|random-generator|optin.performance|EnumCastOutOf"
 )
 # These flood a file whose headers need a build, or one that is not written for -Wextra.
 NO_BUILD = re.compile(
     r"implicit-(?!fallthrough)|int-conversion|visibility|incompatible-|int-to-|pointer-to-int|unused-parameter"
     r"|builtin-declaration|sign-compare|missing-field-init|pointer-sign|unknown-pragmas|^-Wattributes|^warning$"
+    r"|unused-function|undefined-inte|undefined-inline"
 )
 
 
@@ -79,17 +97,23 @@ def with_stubs(clone: Path, path: str, flags: Sequence[str]) -> list[str]:
     return [*flags, f"-idirafter{stubs / NESTED}"]
 
 
-def guessed_flags(peer: str, clone: Path, path: str) -> list[str]:
+@lru_cache(maxsize=1)
+def guessed_flags(clone: Path, commit: str, path: str) -> list[str]:
     """What stands in for a build: the project's folders of headers, nearest first. They make cppcheck give up."""
-    if peer == "cppcheck":
-        return []
-    own = {Path(header).parent for header in git(clone, "ls-files", "*.h").splitlines()}
-    own |= {parent for folder in own for parent in folder.parents}
-    others = sorted(str(folder) for folder in own if not re.search("win|mac|compat", str(folder)))
-    folders = [str(Path(path).parent), ".", *sorted(others, key=len)]
+    headers = [
+        Path(name) for name in git(clone, "ls-tree", "-r", "--name-only", commit).split("\n") if name.endswith(".h")
+    ]
+    own = {Path(path).parent, *(folder for header in headers for folder in header.parents)}
+    folders = [folder for folder in own if not re.search(OTHER_SYSTEMS, str(folder))]
+    folders.sort(key=lambda folder: (-len(Path(os.path.commonpath([folder, path])).parts), len(folder.parts), folder))
+    # A project's own time.h or include/config/libinput.h must not hide the system's header of that name.
+    hiding = {header.parent for header in headers if header.name in LIBC_HEADERS}
+    hiding |= {folder.parent for folder in hiding if folder.name == "sys"}
+    hiding |= {folder for folder in folders if "include" in folder.parent.parts}
+    included = [f"{'-idirafter' if folder in hiding else '-I'}{folder}" for folder in folders]
     project = Path(git(clone, "remote", "get-url", "origin").strip()).name
     configured = dict(row.split("\t") for row in FLAGS.read_text().splitlines()).get(project, "").split()
-    return with_stubs(clone, path, ["-D_GNU_SOURCE", *configured, *(f"-idirafter{folder}" for folder in folders)])
+    return with_stubs(clone, path, ["-D_GNU_SOURCE", *configured, *included])
 
 
 def command_line(peer: str, path: str, flags: Sequence[str]) -> list[str]:
@@ -97,7 +121,8 @@ def command_line(peer: str, path: str, flags: Sequence[str]) -> list[str]:
     if peer == "cppcheck":
         return [*start, "--language=c", "--template={file}:{line}:{column}: warning: [{id}]", *flags, path]
     if peer == "clang-tidy":
-        return [*start, path, "--", "-xc", "-Wall", "-ferror-limit=0", *flags]
+        lenient = [f"-Wno-error={name}" for name in ONCE_WARNINGS]
+        return [*start, path, "--", "-xc", "-std=gnu17", "-Wall", "-Wextra", "-ferror-limit=0", *lenient, *flags]
     plain = ["-fdiagnostics-plain-output", "-ftrack-macro-expansion=0"]
     return [*start, *plain, "-S", "-o", os.devnull, "-xc", *flags, path]
 
@@ -116,6 +141,20 @@ def run(peer: str, folder: Path, path: str, flags: Sequence[str]) -> list[Mark] 
         elif level != "warning" and Mark(0, ERROR) not in marks:
             marks.append(Mark(0, ERROR))
     return marks
+
+
+def run_near(peer: str, folder: Path, path: str, flags: Sequence[str], lines: set[int]) -> list[Mark] | None:
+    """Runs a peer on the functions that bear on some lines."""
+    whole = (folder / path).read_bytes()
+    text = whole.decode("latin-1")
+    (folder / path).write_bytes(focused(text, lines).encode("latin-1"))
+    try:
+        marks = run(peer, folder, path, flags)
+    finally:
+        (folder / path).write_bytes(whole)
+    # What is declared outside a function may be used in one that was cut.
+    inside = {line for function in functions(text) for line in function.lines}
+    return marks and [mark for mark in marks if mark.line in inside or "unused" not in mark.check]
 
 
 class Peers:
@@ -155,12 +194,13 @@ class Peers:
             git(clone, "reset", "--quiet", "--hard", commit)
             self.checked_out = clone, commit
 
-    def at_commit(self, peer: str, clone: Path, commit: str, path: str) -> list[Mark] | None:
-        """A file's warnings with no build. The commit is checked out only if they are not known."""
-        key = f"{commit}:{path}"
+    def at_commit(self, peer: str, clone: Path, commit: str, path: str, lines: set[int]) -> list[Mark] | None:
+        """The warnings near some lines of a file, with no build. The commit is checked out only if they are new."""
+        key = f"{commit}:{path}:{digest(*map(str, sorted(lines)))[:8]}"
         if (peer, key) not in self.known:
             self.check_out(clone, commit)
-            self.marks(peer, key, clone, path, guessed_flags(peer, clone, path))
+            flags = [] if peer == "cppcheck" else guessed_flags(clone, commit, path)
+            self.keep(peer, key, run_near(peer, clone, path, flags, lines))
         return self.known[peer, key]
 
 

@@ -15,7 +15,7 @@ from textbook_data import HERE, Case
 CHECKS = {
     "null": r"(?<!-)[nN]ull[PD]|ctunull|null-(deref|arg)|[nN]on[nN]ull|format-overflow|CWE-(476|690)$",
     "uninitialized": r"(?<!valist.)[uU]ninit|UndefinedBinary|CallAndMessage|CWE-(457|908)$",
-    "bounds": r"OutOfBounds|out-of-bounds|negativeIndex|ctuArrayIndex|objectIndex|array-bounds|stringop-over"
+    "bounds": r"OutOfBounds|ArrayBound|out-of-bounds|negativeIndex|ctuArrayIndex|objectIndex|array-bounds|stringop-over"
     r"|tainted-array|format-overflow|fortify-source|memcpy-chk|cstring.BadSize|strncat-size|not-null-terminated"
     r"|CWE-(12\d|193|78[678])$",
     "division": r"zerodiv|div-by-zero|division-by-zero|DivideZero|CWE-369$",
@@ -25,7 +25,7 @@ CHECKS = {
     "leak": r"[lL]eak|unix.Malloc$|realloc-usage|CWE-(401|77[25])$",
     "dangling": r"[dD]angling|autoVariables|Lifetime|return-(local|stack)|StackAddress|stale-stack|CWE-(562|825)$",
     "return": r"missingReturn|missing-return|return-type",
-    "lock": r"(?<!b)lock|CWE-(667|76[45]|832)$",
+    "lock": r"(?<![bB])lock|CWE-(667|76[45]|832)$",
     "format": r"Printf|[sS]canf|format(?!-overflow|-trunc)|fortify-source",
 }
 FILE = "case.c"

@@ -39,7 +39,7 @@ pub struct Review {
     /// Also write SARIF for code scanning; on a push it covers the whole commit
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
-    /// Also suggest patches for the warnings in this SARIF report that are on new lines
+    /// Also suggest patches for the warnings in this analyzer's report that are on new lines
     #[arg(long, value_name = "FILE")]
     repair: Option<PathBuf>,
     /// Also write a report that --post can take
@@ -81,6 +81,16 @@ impl Review {
         let number = if let Change::Pull(pull) = change { Some(pull.number) } else { None };
         let (report, notes) = (&reviewed.report, Notes::of(&reviewed.report, number.unwrap_or(0), &reviewed.head));
         report::unread(report).try_for_each(|line| annotate("warning", &line))?;
+        if let [first, ..] = &reviewed.unknown_paths[..] {
+            let files = report::plural(reviewed.unknown_paths.len(), "file");
+            annotate(
+                "warning",
+                &format!(
+                    "--repair names {files} outside the checkout, such as {}",
+                    report::printable(first.to_string_lossy().as_bytes())
+                ),
+            )?;
+        }
         if let Some(path) = &self.sarif {
             write_with_folder(path, sarif::render(reviewed.scan.as_ref().unwrap_or(report)).as_bytes())?;
         }

@@ -1,6 +1,6 @@
 //! Patches for another analyzer's warnings on the lines that a change adds.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -10,13 +10,14 @@ use crate::check::{Checker, changed_lines};
 use crate::finding::{Finding, Flagged, Report};
 use crate::git::{FileChange, Repository};
 use crate::model::transformer::Transformer;
-use crate::repair::warnings::{self, Warning};
-use crate::repair::{BEAMS, Flaw, Repairer, Writer, is_credible};
+use crate::repair::warnings::{self, Place, Warning};
+use crate::repair::{BEAMS, Repairer, Writer};
 
 /// A review shows no more than this beside the code anyway.
 const LIMIT: usize = 50;
 
-/// Adds each warning's best patch to the report, if it is credible and no finding has its place.
+/// Adds each warning's patch to the report, unless a finding with a patch has its place. Returns the report's paths that
+/// lead to no file of the checkout.
 pub fn add(
     report: &mut Report,
     sarif: &Path,
@@ -24,8 +25,9 @@ pub fn add(
     repository: &Repository,
     head: &str,
     files: &[FileChange],
-) -> Result<()> {
-    let (warnings, top) = (warnings::read(sarif)?, repository.work_tree().unwrap_or(Path::new("")));
+) -> Result<Vec<PathBuf>> {
+    let top = repository.work_tree().unwrap_or(Path::new(""));
+    let warnings = warnings::read(sarif, top)?;
     let repairer = Repairer {
         writer: Writer::new(Transformer::built_in()?, None)?,
         detector: Some(checker.detector()?),
@@ -61,22 +63,20 @@ pub fn add(
         let mut findings = index
             .map(|index| report.files.remove(index))
             .map_or(Vec::new(), |old| [old.findings, old.silenced].concat());
-        for warning @ Warning { flaw, .. } in own {
-            let Some(line) =
-                lines.get(flaw.lines[0]).copied().flatten().filter(|&line| changed.lines.contains(line) && room > 0)
-            else {
-                continue;
-            };
-            room -= 1;
-            let best = repairer
-                .repair(&source, &Flaw { lines: vec![line], cwe: flaw.cwe }, &tree, file.path.as_ref())?
-                .into_iter()
-                .next();
-            let is_clear = |new: &Finding| findings.iter().all(|old| old.line != new.line && !old.touches(new));
-            let best = best.filter(|best| is_credible(best.confidence) && is_clear(best));
-            findings.extend(
-                best.and_then(|best| checker.config.policy.admit(file.path.as_ref(), &source, warning.explain(best))),
-            );
+        let moved = |place: &Place| Some(Place { line: (*lines.get(place.line)?)?, ..*place });
+        let on_new_line = |warning: &Warning| {
+            let (place, trail) = (moved(&warning.place)?, warning.trail.iter().filter_map(moved).collect());
+            let origin = warning.origin.as_ref().and_then(moved);
+            changed.lines.contains(place.line).then(|| Warning { place, trail, origin, ..warning.clone() })
+        };
+        let own: Vec<_> = own.into_iter().filter_map(on_new_line).take(room).collect();
+        room -= own.len();
+        for mended in repairer.mend(&source, &own, &tree, file.path.as_ref()) {
+            let new = mended.finding;
+            let is_rival = |old: &Finding| old.touches(&new) || old.line == new.line && old.patch().is_some();
+            if !findings.iter().any(is_rival) {
+                findings.extend(checker.config.policy.admit(file.path.as_ref(), &source, new));
+            }
         }
         findings.sort_by_key(|finding| finding.extent().start);
         report.files.extend(
@@ -85,5 +85,6 @@ pub fn add(
         );
     }
     report.files.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(())
+    let paths = warnings.chunk_by(|a, b| a.path == b.path).map(|own| own[0].path.clone());
+    Ok(paths.filter(|path| path.has_root() || path.starts_with("..") || !top.join(path).exists()).collect())
 }

@@ -1,6 +1,6 @@
 //! Checking an event's change with the settings of the branch that it would join.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashSet;
@@ -21,7 +21,7 @@ pub struct Options<'a> {
     pub checkout: Option<&'a Path>,
     /// The config's path in the repository.
     pub config: Option<&'a str>,
-    /// Another analyzer's SARIF report.
+    /// Another analyzer's report.
     pub warnings: Option<&'a Path>,
     pub is_for_code_scanning: bool,
 }
@@ -34,6 +34,8 @@ pub struct Reviewed {
     pub fail_on: FailOn,
     /// The fingerprints that were ignored before this change.
     pub ignored_before: FxHashSet<String>,
+    /// The paths in the other analyzer's report that lead to no file of the checkout.
+    pub unknown_paths: Vec<PathBuf>,
 }
 
 pub fn review(client: &Client, change: &Change, options: &Options) -> Result<Reviewed> {
@@ -77,10 +79,11 @@ pub fn review(client: &Client, change: &Change, options: &Options) -> Result<Rev
     };
     let mut checker = Checker::new(&config, loader);
     checker.trusted = Some(&trusted);
-    let report = check(&checker, &repository, &bases, &head, options.warnings)?;
+    let (report, unknown_paths) = check(&checker, &repository, &bases, &head, options.warnings)?;
     let scan =
         scanned.map(|(bases, commit)| check(&checker, &repository, &bases, &commit, options.warnings)).transpose()?;
-    Ok(Reviewed { head, report, scan, fail_on: config.fail_on, ignored_before })
+    let scan = scan.map(|(scan, _)| scan);
+    Ok(Reviewed { head, report, scan, fail_on: config.fail_on, ignored_before, unknown_paths })
 }
 
 /// The bases and the commit that code scanning expects results for, unless they are the change's own.
@@ -106,7 +109,7 @@ fn check(
     bases: &[Id],
     commit: &str,
     warnings: Option<&Path>,
-) -> Result<Report> {
+) -> Result<(Report, Vec<PathBuf>)> {
     let mut parents = Vec::new();
     for old in if bases.is_empty() { vec![repository.empty_tree()?] } else { bases.to_vec() } {
         let comparison = Comparison { old, new: Some(commit.into()) };
@@ -115,8 +118,9 @@ fn check(
     }
     let mut report = checker.change(repository, &parents, |_| true)?;
     // The last base is the nearest.
-    if let (Some(sarif), Some((_, files))) = (warnings, parents.last()) {
-        super::repairs::add(&mut report, sarif, checker, repository, commit, files)?;
-    }
-    Ok(report)
+    let unknown_paths = match warnings.zip(parents.last()) {
+        Some((sarif, (_, files))) => super::repairs::add(&mut report, sarif, checker, repository, commit, files)?,
+        None => Vec::new(),
+    };
+    Ok((report, unknown_paths))
 }

@@ -59,7 +59,8 @@ impl Roberta {
 
     /// The pieces of a word that follows a blank.
     pub fn pieces(&self, word: &str) -> Result<Vec<u32>> {
-        let encodings = self.tokenizer.encode(word, &EncodeOptions::default()).wait().map_err(|error| anyhow!(error))?;
+        let encodings =
+            self.tokenizer.encode(word, &EncodeOptions::default()).wait().map_err(|error| anyhow!(error))?;
         Ok(encodings.iter().flat_map(|own| own.ids()).copied().collect())
     }
 

@@ -84,6 +84,11 @@ impl Reviewer<'_> {
         self.read_text(self.source.bytes, item)
     }
 
+    /// The ways to write a repair, the likeliest first.
+    pub fn write(&self, cx: &Context, repair: &Repair) -> Vec<Edit> {
+        write::edits(cx, self.source, None, repair)
+    }
+
     /// Which of a function's flaws are left with an edit made. None if the edit does harm.
     pub fn check(&self, item: &Range<usize>, before: &Reading, edit: &Edit) -> Option<Vec<bool>> {
         let (bytes, old) = (self.source.bytes, &edit.span);

@@ -161,6 +161,15 @@ impl FileScope<'_> {
         (first.file != File::Library).then_some(first)
     }
 
+    /// The file that defines a macro or an enumerator, unless that is the library.
+    pub fn home(&self, name: Name) -> Option<File> {
+        let all = self.project.candidates(name);
+        self.visible(&all, &[Role::Define, Role::Declaration])
+            .first()
+            .map(|own| own.file)
+            .filter(|file| *file != File::Library)
+    }
+
     /// Whether any file defines a macro of this name, visible or not.
     pub fn is_macro_anywhere(&self, name: Name) -> bool {
         self.project.candidates(name).iter().any(|candidate| candidate.posting.role() == Role::Define)

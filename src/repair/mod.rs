@@ -6,9 +6,12 @@ pub mod draft;
 pub mod embeddings;
 pub mod encoding;
 pub mod excerpt;
+mod mend;
 mod pool;
 pub mod scene;
 mod validity;
+pub mod verify;
+mod warned;
 pub mod warnings;
 pub mod weakness;
 

@@ -1,5 +1,8 @@
 //! `bothways repair`, its reports from other analyzers, and the training of its transformer.
 
+mod analyzers;
+mod verify;
+
 use serde_json::{Value, json};
 
 use crate::common::{RING, Repo, SLIP_LINE, ring_with, slipped};

@@ -5,6 +5,7 @@ templates:
 - {"kind": "leak", "origin": "written", "where": ["with-its-owner", "never-released"], "add": ["$release"], "level": "comment", "fixes": 11, "alarms": 0}
 - {"kind": "leak", "origin": "written", "where": ["standard", "local"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 269, "alarms": 87}
 - {"kind": "leak", "origin": "written", "where": ["released-later", "local", "early-exit", "owned", "only-leak"], "add": ["$release", "if ( $valid ) $release"], "level": "comment", "fixes": 272, "alarms": 84}
+- {"kind": "leak", "origin": "written", "where": ["usually-released", "local"], "add": ["$release"], "level": "comment", "fixes": 0, "alarms": 0}
 - {"kind": "missing-unlock", "origin": "written", "where": ["called", "released-later", "early-exit"], "add": ["$release"], "level": "comment", "fixes": 73, "alarms": 13}
 - {"kind": "missing-break", "origin": "mined", "where": ["into-default"], "add": ["break ;"], "level": "comment", "fixes": 54, "alarms": 9}
 - {"kind": "leak", "origin": "mined", "where": ["assigned", "local", "one-origin", "only-leak"], "add": ["$release"], "level": "comment", "fixes": 604, "alarms": 200}

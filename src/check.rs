@@ -17,7 +17,7 @@ use crate::analysis::Program;
 use crate::c::{self, FILE_LIMIT, Foreign, Source};
 use crate::change::{Difference, Lines, new_lines};
 use crate::config::Config;
-use crate::detect::Detector;
+use crate::detect::{Detector, Unit};
 use crate::files::is_inside;
 use crate::finding::{Finding, Flagged, Report, SkipReason};
 use crate::git::{Comparison, FileChange, Repository, Revision};
@@ -275,6 +275,11 @@ impl<'a> Checker<'a> {
                 })
             })?;
             findings.retain(|finding| is_new(finding) || !before.has(finding));
+        }
+        if *lines != Lines::all() {
+            let broken = |unit: &Unit| detector.broken(&source, lines, unit, &|| old().ok().flatten());
+            findings.extend(self.config.policy.with_file(program, path, &bytes, broken));
+            findings.sort_by_key(|finding| finding.line);
         }
         Ok(if findings.is_empty() {
             Outcome::Clean

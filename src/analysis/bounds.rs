@@ -4,11 +4,11 @@ use super::calls::Argument;
 use super::doubt::{Cause, Turn};
 use super::flow::Harm;
 use super::solver::Solver;
-use super::state::{State, Trust};
+use super::state::{Binding, State, Trust};
 use super::summary::Summary;
-use super::terms::{Object, Term, Value};
+use super::terms::{Location, Object, Term, Value};
 use crate::c::ast::{Expr, ExprKind, mirrored};
-use crate::c::types::{Length, TypeKind};
+use crate::c::types::{Length, Type, TypeKind};
 
 /// How far a number can pass the last one allowed, and the test or call that lets it.
 struct Excess<'a> {
@@ -23,13 +23,22 @@ impl<'a> Solver<'a> {
         let ExprKind::Member(operator, whole, name) = &array.kind else {
             return length != Length::Fixed(0) && !matches!(array.kind, ExprKind::Unary(..));
         };
+        // Nothing is allocated with a variable.
+        let mut root = array;
+        while let ExprKind::Member(".", inner, _) | ExprKind::Index(inner, _) = &root.kind
+            && !inner.ty.is_pointer()
+        {
+            root = inner;
+        }
+        let is_in_variable = root.variable().is_some() && !root.ty.is_pointer();
         let owner = if *operator == "." { Some(&whole.ty) } else { whole.ty.target() };
         owner.and_then(|owner| owner.record(&self.scope)).is_some_and(|record| {
             let is_last = record.members.last().is_none_or(|last| last.name == *name || last.name.is_empty());
             match length {
                 _ if record.is_union => false,
                 Length::Fixed(count) => {
-                    count > if is_last { 8 } else { 1 } || count > 1 && whole.variable().is_some() && *operator == "."
+                    let is_nested = !matches!(whole.kind, ExprKind::Variable(_) | ExprKind::Index(..));
+                    count > if is_last { 4 } else { 1 } || is_in_variable && count > i128::from(is_nested)
                 }
                 _ => true,
             }
@@ -83,6 +92,7 @@ impl<'a> Solver<'a> {
             let by = other.1 - own.1 + offset - limit_offset + i128::from(operator != "<");
             match operator {
                 ">" | ">=" => {}
+                "!=" if self.terms.constant_of(other.0).is_some_and(|value| value + other.1 - own.1 < range.high) => {}
                 "<" | "<=" if is_same(other.0, limit_base) && by > 0 => {
                     found = Some(Excess { by, test: relation.test })
                 }
@@ -95,7 +105,14 @@ impl<'a> Solver<'a> {
         })
     }
 
-    fn check_limit(&mut self, state: &State<'a>, subject: &'a Expr, number: Value, limit: Value, user: &'a Expr) {
+    pub(super) fn check_limit(
+        &mut self,
+        state: &State<'a>,
+        subject: &'a Expr,
+        number: Value,
+        limit: Value,
+        user: &'a Expr,
+    ) {
         let base = self.terms.linear(number).0;
         let Some(Excess { by, test }) = self.excess(state, number, limit) else {
             let is_open =
@@ -107,7 +124,7 @@ impl<'a> Solver<'a> {
         };
         let is_beyond = state.decides(&self.terms, "<", number, limit) == Some(false);
         let cause = match test {
-            None => self.cause_of_number(subject),
+            None => self.cause_of_start(state, subject).unwrap_or_else(|| self.cause_of_number(subject)),
             Some(test) => {
                 let time = state.fact(base).map_or(0, |fact| fact.time);
                 let is_loop = self.is_loop_test(state, test);
@@ -142,7 +159,28 @@ impl<'a> Solver<'a> {
         if subject.is_constant() { Cause::plain(None) } else { Cause { time: 0, trust, ..Cause::plain(None) } }
     }
 
-    /// `access` is `pointer[index]`, or `*pointer` with an index of 0.
+    /// The assignment that gave a loop's counter its first value, if an index is made from that.
+    fn cause_of_start(&self, state: &State<'a>, index: &Expr) -> Option<Cause<'a>> {
+        let is_counter = |binding: &&Binding<'a>| {
+            binding.trust == Trust::FirstRound
+                && self.terms.constant_of(binding.value).is_some()
+                && matches!(self.terms.location(binding.place), Location::Local(own) if index.any(&|part| part.variable() == Some(own)))
+        };
+        let binding = state
+            .store
+            .iter()
+            .find(is_counter)
+            .filter(|own| own.set_by.is_some_and(|set| set.assignment().is_some()))?;
+        Some(Cause { time: binding.time, trust: binding.trust, ..Cause::plain(binding.set_by) })
+    }
+
+    /// How many elements of a type there are in what a pointer points into, and how many come before it.
+    pub(super) fn elements(&mut self, pointer: Value, element: &Type) -> Option<(Value, Value)> {
+        let ((size, start), unit) = (self.extent(pointer)?, self.size_of(element)?);
+        Some((self.terms.count(size, unit)?, self.terms.count(start, unit)?))
+    }
+
+    /// `access` is `pointer[index]`, or `*pointer` or `pointer->member` with an index of 0.
     pub(super) fn check_index(
         &mut self,
         state: &State<'a>,
@@ -150,12 +188,16 @@ impl<'a> Solver<'a> {
         (subject, index): (&'a Expr, Value),
         access: &'a Expr,
     ) -> Option<()> {
-        let (size, start) = self.extent(pointer).filter(|_| self.depth.is_none())?;
-        let unit = self.size_of(&access.ty)?;
-        let (count, skipped) = (self.terms.count(size, unit)?, self.terms.count(start, unit)?);
+        let element = if let ExprKind::Member(_, whole, _) = &access.kind { whole.ty.target()? } else { &access.ty };
+        let (count, skipped) = self.elements(pointer, element)?;
         let index = self.terms.operation("+", index, skipped);
+        if self.depth.is_some() {
+            self.note_domain(state, index, super::Range::new(0, self.terms.constant_of(count)? - 1));
+            return None;
+        }
         if state.range(&self.terms, index).high < 0 {
-            self.report(state, Harm::Underrun, subject, access, self.cause_of_number(subject));
+            let cause = self.cause_of_start(state, subject).unwrap_or_else(|| self.cause_of_number(subject));
+            self.report(state, Harm::Underrun, subject, access, cause);
         } else {
             let (base, offset) = self.terms.linear(index);
             let low = state.fact(base).filter(|fact| fact.range.low + offset == -1).and_then(|fact| fact.bounds[0]);
@@ -197,11 +239,24 @@ impl<'a> Solver<'a> {
             let factors: Vec<_> =
                 summary.parameter(index).size.iter().filter_map(|&factor| arguments.get(factor)).collect();
             let size = factors.iter().map(|factor| factor.value).reduce(|a, b| self.terms.operation("*", a, b));
+            let start = self.extent(buffer.value).and_then(|(_, start)| self.terms.constant_of(start));
+            if summary.parameter(index).is_used
+                && start.is_some_and(|start| start < 0)
+                && self.is_bounded(buffer.expr.uncast(), buffer.value)
+            {
+                self.report(state, Harm::Underrun, buffer.expr, call, self.cause_of_number(buffer.expr));
+            }
             if let (Some(size), Some(last), Some(room)) = (
                 size,
                 factors.last(),
                 self.room(buffer.value).filter(|_| self.is_bounded(buffer.expr.uncast(), buffer.value)),
             ) {
+                // Two sizes in structs of one type compare as their counts.
+                let unit = if let Term::Operation("*", unit, _) = self.terms.term(room) { unit } else { room };
+                let counts = matches!(self.terms.term(unit), Term::Size(_))
+                    .then(|| self.terms.count(size, unit).zip(self.terms.count(room, unit)))
+                    .flatten();
+                let (size, room) = counts.unwrap_or((size, room));
                 let limit = self.terms.offset(room, 1);
                 self.check_limit(state, last.expr, size, limit, call);
             }
@@ -269,9 +324,24 @@ impl<'a> Solver<'a> {
             return Some(());
         }
         let length = match (copying.from, format) {
-            (Some(from), _) => self.length(state, arguments.get(from)?.value),
+            (Some(from), _) => {
+                let (added, there) =
+                    (self.length(state, arguments.get(from)?.value), self.known_length(state, buffer.value));
+                self.terms.offset(added, there.filter(|_| copying.appends).unwrap_or(0))
+            }
             // The least that it prints.
-            (_, Some(format)) => self.terms.constant(format.split('%').next()?.len() as i128),
+            (_, Some(format)) => {
+                let mut least = crate::c::literals::least_printed(format);
+                for text in texts.iter().filter(|_| !format.contains('.') && !format.contains("%p")) {
+                    let length = self.length(state, text.value);
+                    least += self
+                        .terms
+                        .constant_of(length)
+                        .filter(|_| !format.contains(|own: char| own.is_ascii_digit()))
+                        .unwrap_or(0);
+                }
+                self.terms.constant(least)
+            }
             _ => return None,
         };
         let Excess { by, test } =

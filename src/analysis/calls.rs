@@ -7,10 +7,10 @@ use super::flow::Harm;
 use super::range::Range;
 use super::solver::Solver;
 use super::state::{Binding, State, push_bounded};
-use super::summary::{Answer, Outcome, Returns, Source, Summary};
+use super::summary::{Answer, Effect, Outcome, Returns, Source, Summary};
 use super::terms::{Location, Object, Term, Value};
 use crate::c::ast::{Expr, ExprKind};
-use crate::c::{has_piece, intern, is_upper};
+use crate::c::is_upper;
 use crate::project::Form;
 
 /// An argument that has been evaluated.
@@ -37,6 +37,7 @@ impl<'a> Solver<'a> {
 
     /// A macro that the project does not define may assign to its arguments, or not evaluate them.
     pub(super) fn unknown_macro(&mut self, state: &mut State<'a>, used: &'a Expr) -> Value {
+        self.check_macro_arguments(state, used);
         self.quiet += 1;
         for argument in used.children().skip(1).flat_map(|own| own.operands(",")).map(Expr::uncast) {
             let value = self.evaluate(state, argument);
@@ -52,8 +53,35 @@ impl<'a> Solver<'a> {
             }
         }
         self.quiet -= 1;
+        (self.inferred.has_effects, self.inferred.may_allocate) = (true, true);
         self.decide(state, used, Turn::Call);
         self.terms.unknown(Range::ANY)
+    }
+
+    /// A macro that takes a struct and the name of a member, as those of lists and hash tables do, goes through it.
+    fn check_macro_arguments(&mut self, state: &mut State<'a>, used: &'a Expr) {
+        let is_member = |argument: &Expr, other: &Expr| match other.kind {
+            ExprKind::Global(name, None) => argument
+                .ty
+                .target()
+                .and_then(|own| own.record(&self.scope))
+                .is_some_and(|own| own.member(name).is_some()),
+            _ => false,
+        };
+        let is_walk =
+            |name: &str| name.to_ascii_lowercase().contains("each") || crate::c::has_piece(name, &["find", "iter"]);
+        let given = used.call().filter(|own| !is_walk(own.0)).map_or(&[][..], |own| own.1);
+        let structs: Vec<_> = given
+            .iter()
+            .filter(|own| own.variable().is_some() && given.iter().any(|other| is_member(own, other)))
+            .collect();
+        for argument in structs {
+            let place = self.place(state, argument, false);
+            if let Some(binding) = state.binding(place).copied() {
+                self.last_read = Some(binding);
+                self.check_released(state, argument, binding.value, used);
+            }
+        }
     }
 
     /// Something that we cannot see into gets a value, and may be what checks it.
@@ -79,7 +107,7 @@ impl<'a> Solver<'a> {
             .is_some_and(|name| is_upper(name) || given.iter().any(|own| matches!(own.kind, ExprKind::Binary(",", ..))))
         {
             let result = self.unknown_macro(state, call);
-            self.guess_locks(state, call, None, is_discarded);
+            self.guess_locks(state, (call, result, is_discarded), None);
             return result;
         }
         if call.call().is_none() {
@@ -93,6 +121,8 @@ impl<'a> Solver<'a> {
         let arguments: Vec<_> = given.iter().enumerate().map(evaluated).collect();
         self.check_arguments(state, call, &summary, &arguments);
         self.note_call(state, &summary, &arguments);
+        self.inferred.has_effects |= !summary.is_pure;
+        self.inferred.may_allocate |= summary.may_allocate;
 
         let fits = |outcome: &&Outcome| {
             let range =
@@ -114,9 +144,13 @@ impl<'a> Solver<'a> {
         }
         let result = self.result(state, call, &summary, &outcomes, &arguments);
         self.take_effect(state, call, &summary, &outcomes, &arguments, (result, is_discarded));
-        if summary.source != Source::Library && summary.outcomes.iter().all(|outcome| outcome.effects.is_empty()) {
-            self.guess_locks(state, call, arguments.first().map(|first| first.value), is_discarded);
+        self.note_contents(state, call, &summary, &arguments);
+        let mut effects = summary.outcomes.iter().flat_map(|outcome| &outcome.effects);
+        if summary.source != Source::Library && !effects.any(|own| matches!(own, Effect::Locks(_) | Effect::Unlocks(_)))
+        {
+            self.guess_locks(state, (call, result, is_discarded), arguments.first().map(|first| first.value));
         }
+        self.guess_filled(state, (call, result, is_discarded), &summary, &arguments);
         result
     }
 
@@ -153,7 +187,14 @@ impl<'a> Solver<'a> {
             let (parameter, is_number) = (summary.parameter(index), expr.ty.is_number() && expr.constant != Some(0));
             let is_handle = signature.and_then(|own| own.parameters.get(index)).is_some_and(|own| own.ty.is_number());
             let size = parameter.size.iter().filter_map(|&factor| arguments.get(factor));
-            let is_empty = size.clone().any(|factor| state.range(&self.terms, factor.value).contains(0));
+            let may_be_empty = |factor: &Argument| match state.range(&self.terms, factor.value) {
+                // A size is seldom zero just when a null is written out, or when an allocation has failed.
+                range if expr.constant == Some(0) || self.nullable.contains_key(&self.terms.base(value)) => {
+                    range == Range::ZERO
+                }
+                range => range.contains(0),
+            };
+            let is_empty = size.clone().any(may_be_empty);
             self.last_read = binding;
             if parameter.is_used && !is_number && !is_handle && !is_empty {
                 let is_released = parameter.may_release
@@ -161,6 +202,9 @@ impl<'a> Solver<'a> {
                 if !is_released {
                     self.use_pointer(state, expr, value, binding, call);
                 }
+            } else if parameter.is_trusted && !is_empty && self.nullable.get(&value) == Some(&super::Null::Failure) {
+                self.check_released(state, expr, value, call);
+                self.check_untested(state, expr, value, call);
             } else if !parameter.may_release && (parameter.is_used || self.is_printed(call, summary, index)) {
                 if let Object::Behind(pointer) = self.terms.pointed_to(value) {
                     self.check_released(state, expr, pointer, call);
@@ -171,10 +215,21 @@ impl<'a> Solver<'a> {
             if summary.source != Source::Library && is_number {
                 self.note_checked(state, value);
             }
+            let is_buffer = !parameter.size.is_empty() || summary.inside == Some(index) || summary.copying.is_some();
+            if summary.source == Source::Library && parameter.is_written == Answer::Yes && is_buffer && !is_empty {
+                self.check_writable(state, expr, self.terms.pointed_to(value), call);
+            }
             let only_reads =
                 parameter.is_used && parameter.is_written == Answer::No && parameter.is_kept == Answer::No && !is_empty;
             let appends = summary.copying.is_some_and(|copying| copying.appends && copying.to == index);
-            if let Term::Address(place) | Term::Elements(place) = self.terms.term(value)
+            let place = match self.terms.term(value) {
+                Term::Address(place) | Term::Elements(place) => Some(place),
+                Term::Result(..) if summary.source == Source::Library => {
+                    Some(self.terms.place(Location::Pointee(value)))
+                }
+                _ => None,
+            };
+            if let Some(place) = place
                 && (only_reads || appends || self.is_printed(call, summary, index))
                 && state
                     .store
@@ -186,6 +241,7 @@ impl<'a> Solver<'a> {
             }
         }
         self.check_sizes(state, call, summary, arguments);
+        self.check_needs(state, call, summary, arguments);
     }
 
     /// Whether an argument is a string that a format prints.
@@ -216,6 +272,11 @@ impl<'a> Solver<'a> {
         }
         let mut range = outcomes.iter().map(|outcome| outcome.result).reduce(Range::join).unwrap_or(Range::ANY);
         let limits = Range::of_type(&call.ty);
+        // A function of this file that returns one constant is no stand-in for another.
+        let is_own = summary.definition.as_ref().is_some_and(|item| item.file == self.scope.file);
+        if let Some(constant) = summary.result().single().filter(|_| is_own && summary.is_pure && !call.ty.is_void()) {
+            return self.terms.constant(constant);
+        }
         range = range
             .meet(limits)
             .filter(|_| summary.is_exhaustive && (range.is_within(limits) || !call.ty.is_unsigned()))
@@ -240,7 +301,7 @@ impl<'a> Solver<'a> {
         self.extents.extend(size.map(|size| (result, size)));
         if let Some(inside) = argument(summary.inside) {
             // The result may be what the caller goes on with.
-            self.lend(state, inside);
+            self.lend(state, inside, call);
             self.forget_unset(state, self.terms.pointed_to(inside));
         }
         for outcome in outcomes {
@@ -248,15 +309,9 @@ impl<'a> Solver<'a> {
                 argument(Some(index)).into_iter().for_each(|value| self.lose_sight_of(state, value));
             }
         }
-        let is_unknown = outcomes.iter().any(|outcome| matches!(outcome.returns, Returns::Unknown | Returns::New(_)))
-            && outcomes.iter().all(|outcome| !matches!(outcome.returns, Returns::Borrowed | Returns::Argument(_)));
         if let Some(family) = summary.allocates() {
             self.acquire(state, result, family, call, summary.source, Form::Assigned);
-        } else if is_unknown
-            && !call.ty.is_number()
-            && !call.ty.is_void()
-            && call.call().is_some_and(|(name, _)| self.program.pairs.may_acquire(Form::Assigned, name))
-        {
+        } else if self.may_give(call, outcomes) {
             self.acquire(state, result, "", call, Source::Name, Form::Assigned);
         }
         if summary.is_unset {
@@ -264,45 +319,44 @@ impl<'a> Solver<'a> {
             let unset = self.terms.value(Term::Unset(place), Range::ANY);
             self.bind(state, place, unset, Some(call), &call.ty);
         }
+        if summary.is_zeroed && self.depth.is_none() {
+            let place = self.terms.place(Location::Pointee(result));
+            self.bind_zeros(state, place, call);
+        }
         result
-    }
-
-    /// Where no body shows a lock, only a call's name does.
-    fn guess_locks(&mut self, state: &mut State<'a>, call: &'a Expr, first: Option<Value>, is_discarded: bool) {
-        let Some((name, arguments)) = call.call() else { return };
-        let lower = name.to_ascii_lowercase();
-        if !lower.contains("lock") {
-            return;
-        }
-        let first =
-            first.or_else(|| arguments.first().filter(|own| !own.has_effects()).map(|own| self.quietly(state, own)));
-        let key = |this: &mut Self| {
-            let family = this.terms.value(Term::Named(intern(&lower.replace("unlock", "lock"))), Range::NONZERO);
-            first.map_or(family, |first| this.terms.value(Term::Operation("lock", family, first), Range::NONZERO))
-        };
-        if has_piece(name, &["unlock"]) {
-            let key = key(self);
-            self.unlock(state, key, call, Source::Name);
-        } else if lower.contains("unlock") || has_piece(name, &["release", "destroy"]) {
-            self.unlock_any(state, call);
-        } else if is_discarded && crate::c::pieces(name).last().is_some_and(|last| last.eq_ignore_ascii_case("lock")) {
-            let key = key(self);
-            self.lock(state, key, call, Source::Name);
-        }
-    }
-
-    fn quietly(&mut self, state: &mut State<'a>, expr: &'a Expr) -> Value {
-        self.quiet += 1;
-        let value = self.evaluate(state, expr);
-        self.quiet -= 1;
-        value
     }
 
     pub(super) fn length(&mut self, state: &State<'a>, text: Value) -> Value {
         self.measured.insert(text);
-        match self.terms.term(text) {
-            Term::Text(_, Some(length)) => self.terms.constant(length.into()),
-            _ => self.terms.value(Term::Length(text, state.epoch), Range::new(0, i128::from(i32::MAX) - 64)),
+        match self.known_length(state, text) {
+            Some(length) => self.terms.constant(length),
+            None => self.terms.value(Term::Length(text, state.epoch), Range::new(0, i128::from(i32::MAX) - 64)),
+        }
+    }
+
+    /// That of a literal, or of an array that still holds one.
+    pub(super) fn known_length(&self, state: &State<'a>, text: Value) -> Option<i128> {
+        let text = if let Term::Elements(array) = self.terms.term(text) { state.binding(array)?.value } else { text };
+        if let Term::Text(_, length) = self.terms.term(text) { length.map(i128::from) } else { None }
+    }
+
+    /// What the library has left in a local array or struct: a literal, or zeros.
+    fn note_contents(&mut self, state: &mut State<'a>, call: &'a Expr, summary: &Summary, arguments: &[Argument<'a>]) {
+        let [to, from, ..] = arguments else { return };
+        let (Term::Elements(place) | Term::Address(place)) = self.terms.term(to.value) else { return };
+        let Location::Local(index) = self.terms.location(place) else { return };
+        let ty = &self.function.variables[index].ty;
+        if self.depth.is_some() || summary.source != Source::Library || self.is_exposed[index] {
+            return;
+        }
+        let is_whole = arguments.get(2).is_some_and(|size| Some(size.value) == self.size_of(ty));
+        if summary.copying.is_some_and(|own| !own.appends && own.from == Some(1))
+            && from.expr.string().is_some()
+            && ty.is_array()
+        {
+            self.bind(state, place, from.value, Some(call), ty);
+        } else if summary.fills && from.expr.constant == Some(0) && is_whole && self.has_separate_members(ty) {
+            self.bind_zeros(state, place, call);
         }
     }
 }

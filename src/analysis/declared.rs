@@ -2,7 +2,7 @@
 
 use super::range::Range;
 use super::summary::*;
-use crate::c::types::{Attribute, Member, Signature};
+use crate::c::types::{Attribute, Length, Member, Signature, TypeKind};
 use crate::c::{Declared, Name, intern};
 use crate::project::Contract;
 
@@ -16,17 +16,28 @@ fn parameter(signature: &Signature, member: &Member) -> Parameter {
     let target = member.ty.target().filter(|_| member.ty.signature().is_none());
     let answer = |holds: bool| if holds { Answer::Yes } else { Answer::No };
     Parameter {
-        is_kept: answer(has("kept") || has("released")),
+        is_kept: answer(has("kept") || has("adopted") || has("released")),
         is_always_kept: has("kept"),
         takes_members: answer(
-            has("kept") || has("moved") || has("sized") && target.is_some_and(|target| target.is_const),
+            has("kept")
+                || has("moved")
+                || has("renews")
+                || has("sized") && target.is_some_and(|target| target.is_const),
         ),
         is_written: answer(target.is_some_and(|target| !target.is_const) && !has("released")),
         is_used: has("handle") || target.is_some() && !has("optional"),
+        is_trusted: target.is_some() && !has("optional"),
         may_release: has("released"),
         is_moved: has("moved"),
         is_external: has("external"),
         size: positions(signature, Attribute::find(&member.attributes, "sized")),
+        reach: match member.ty.kind {
+            TypeKind::Array(_, Length::Fixed(count @ 1..)) => Some(Range::new(0, count - 1)),
+            _ => None,
+        },
+        reads: if has("renews") { vec![""] } else { Vec::new() },
+        domain: has("divisor").then_some(Range::NONZERO),
+        ..Parameter::default()
     }
 }
 
@@ -41,6 +52,8 @@ fn effects(signature: &Signature, succeeds: bool) -> Vec<Effect> {
                     Some(Effect::Releases(Path::parameter(index), family))
                 }
                 ("receives", [family]) if succeeds => Some(Effect::Gives(Path::parameter(index), family)),
+                ("adopted", _) if !succeeds => Some(Effect::Declines(Path::parameter(index))),
+                ("renews", [family]) => Some(Effect::Gives(Path::parameter(index), family)),
                 ("locks", _) if succeeds => Some(Effect::Locks(Path::parameter(index))),
                 ("unlocks", _) => Some(Effect::Unlocks(Path::parameter(index))),
                 _ => None,
@@ -95,16 +108,21 @@ pub fn from_library(declared: &Declared) -> Summary {
         is_exhaustive: true,
         parameters: signature.parameters.iter().map(|member| parameter(signature, member)).collect(),
         rest: Parameter { is_kept: Answer::No, ..Parameter::default() },
+        may_allocate: !effects(signature, true).is_empty() || find("allocates").is_some(),
+        is_pure: find("pure").is_some(),
         returns_twice: find("jumps").is_some(),
         null,
         convention,
         copying,
         size: named("size"),
         is_unset: find("unset").is_some(),
+        is_zeroed: find("zeroed").is_some(),
+        fills: find("fills").is_some(),
         inside: named("inside").first().copied(),
         at_most: named("at_most").first().copied(),
         length_of: named("length").first().copied(),
         is_external: find("external").is_some(),
+        is_count: find("at_most").is_some(),
         ..Summary::default()
     };
     add_attributes(&mut summary, declared);
@@ -120,6 +138,8 @@ pub fn add_attributes(summary: &mut Summary, declared: &Declared) {
         summary.outcomes.clear();
         summary.source = summary.source.min(Source::Attribute);
     }
+    let has = |name| Attribute::find(&declared.attributes, name);
+    summary.must_use |= has("warn_unused_result").or(has("nodiscard")).is_some();
     if let Some([dialect, index, first]) = Attribute::find(&declared.attributes, "format")
         && let Ok(index @ 1..) = index.parse::<usize>()
         && let Some(dialect) =
@@ -169,7 +189,7 @@ pub fn add_contract(summary: &mut Summary, contract: &Contract, family_of: impl 
         for outcome in &mut summary.outcomes {
             outcome
                 .effects
-                .retain(|effect| !matches!(effect, Effect::Releases(path, _) if *path == Path::parameter(position)));
+                .retain(|effect| !matches!(effect, Effect::Releases(path, _) if path.is_parameter(position)));
             outcome.effects.extend(is_freed.then(|| Effect::Releases(Path::parameter(position), family)));
         }
     }

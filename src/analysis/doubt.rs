@@ -18,7 +18,8 @@ const SHOWN: usize = 3;
 
 pub(super) enum Turn<'a> {
     /// A test that could have gone either way.
-    Test { holds: bool, condition: Option<&'a Expr>, common: Option<Rc<[Suspect]>>, is_in_loop: bool },
+    /// One that `is_check` asks whether a call has failed, which has nothing to do with the paths before that call.
+    Test { holds: bool, condition: Option<&'a Expr>, common: Option<Rc<[Suspect]>>, is_in_loop: bool, is_check: bool },
     /// A call that may write to anything but this function's own variables.
     Call,
     /// The path may end here: at a call that ends a branch and may never return, or at a test of an unknown constant.
@@ -59,8 +60,9 @@ impl<'a> Solver<'a> {
         state.trail = Some(self.trail.len() as u32 - 1);
     }
 
-    pub(super) fn test_turn(&self, holds: bool) -> Turn<'a> {
-        Turn::Test { holds, condition: self.condition, common: self.common.clone(), is_in_loop: self.loop_depth > 0 }
+    pub(super) fn test_turn(&self, holds: bool, is_check: bool) -> Turn<'a> {
+        let (condition, common, is_in_loop) = (self.condition, self.common.clone(), self.loop_depth > 0);
+        Turn::Test { holds, condition, common, is_in_loop, is_check }
     }
 
     /// Notes what all the states at a condition have in common.
@@ -95,16 +97,20 @@ impl<'a> Solver<'a> {
             .is_none_or(|statement| statement.contains(at.span))
     }
 
+    /// The places since some time at which the path may have ended.
+    pub(super) fn dead_ends(&self, state: &State, since: Time) -> Vec<&'a Expr> {
+        self.decisions_since(state, since).filter(|own| matches!(own.turn, Turn::MayExit)).map(|own| own.expr).collect()
+    }
+
     pub(super) fn is_doubtful(&self, state: &State, cause: Cause, at: &Expr) -> bool {
         let raises_doubt = |(index, decision): (usize, &Decision)| match &decision.turn {
             _ if index + 1 == REACH => true,
-            Turn::Test { condition, common, is_in_loop, .. } => {
-                let is_mixed = common.as_ref().is_some_and(|common| !common.contains(&cause.suspect));
+            Turn::Test { condition, common, is_in_loop, is_check, .. } => {
+                let is_mixed = !is_check && common.as_ref().is_some_and(|common| !common.contains(&cause.suspect));
                 (is_mixed || *is_in_loop && cause.trust == Trust::FirstRound) && self.guards(*condition, at)
             }
             Turn::Call => cause.is_shared,
-            Turn::MayExit => true,
-            Turn::NoMatch => false,
+            Turn::MayExit | Turn::NoMatch => false,
         };
         cause.trust == Trust::Doubtful || self.decisions_since(state, cause.time).enumerate().any(raises_doubt)
     }
@@ -132,11 +138,14 @@ impl<'a> Solver<'a> {
         }
         let (is_doubtful, decisions) =
             (self.is_doubtful(state, cause, subject), self.shown_decisions(state, cause.time));
-        let hazard = Hazard { harm, subject, user, cause: cause.expr, is_doubtful, is_always: false, decisions };
+        let dead_ends = self.dead_ends(state, cause.time);
+        let hazard =
+            Hazard { harm, subject, user, cause: cause.expr, is_doubtful, dead_ends, is_always: false, decisions };
+        let doubts = |own: &Hazard| (own.is_doubtful, own.dead_ends.len());
         let (index, count) = self.hazards.entry((harm, subject.id)).or_insert((self.flow.hazards.len(), 0));
         *count += 1;
         match self.flow.hazards.get_mut(*index) {
-            Some(known) if known.is_doubtful && !is_doubtful => *known = hazard,
+            Some(known) if doubts(&hazard) < doubts(known) => *known = hazard,
             Some(_) => {}
             None => self.flow.hazards.push(hazard),
         }

@@ -48,7 +48,7 @@ impl<'a> Solver<'a> {
                 certain.extend((!certain.contains(&effect)).then_some(effect));
             }
         }
-        let values: Vec<_> = arguments.iter().map(|argument| argument.value).collect();
+        let (values, written): (Vec<_>, _) = (arguments.iter().map(|argument| argument.value).collect(), state.written);
         let unset = |(index, argument): (usize, &Argument)| match self.terms.term(argument.value) {
             Term::Address(place) => Some((index, self.unset_binding(state, place).filter(|own| own.place == place)?)),
             _ => None,
@@ -61,10 +61,7 @@ impl<'a> Solver<'a> {
         for (index, argument) in
             arguments.iter().enumerate().filter(|(index, _)| summary.parameter(*index).takes_members != Answer::No)
         {
-            if certain
-                .iter()
-                .any(|effect| matches!(effect, Effect::Releases(path, _) if *path == Path::parameter(index)))
-            {
+            if certain.iter().any(|effect| matches!(effect, Effect::Releases(path, _) if path.is_parameter(index))) {
                 self.hand_on_members(state, self.terms.pointed_to(argument.value), Answer::Unknown);
             }
         }
@@ -101,6 +98,7 @@ impl<'a> Solver<'a> {
                 outcomes,
                 source: summary.source,
                 unset,
+                written,
             }));
         }
     }
@@ -114,26 +112,33 @@ impl<'a> Solver<'a> {
         arguments: &[Argument<'a>],
         certain: &[&Effect],
     ) {
-        let is_named_release = call
-            .call()
-            .is_some_and(|(name, _)| summary.source != Source::Library && self.program.pairs.may_release(name));
         for (index, argument) in arguments.iter().enumerate() {
             let (parameter, value) = (summary.parameter(index), argument.value);
-            let is_released = certain
-                .iter()
-                .any(|effect| matches!(effect, Effect::Releases(path, _) if *path == Path::parameter(index)));
+            let is_released =
+                certain.iter().any(|effect| matches!(effect, Effect::Releases(path, _) if path.is_parameter(index)));
             let is_resource = state.resource(value).is_some() || matches!(self.terms.term(value), Term::Parameter(_));
+            if parameter.releases_members {
+                self.note_members_released(value);
+            }
             if is_released || argument.expr.ty.is_number() && !is_resource {
                 continue;
             }
+            let is_release = self.is_release(call, summary, index);
+            if is_release {
+                self.give_up_through(state, value, call);
+            }
             match parameter.is_kept {
                 _ if parameter.may_release => self.give_up(state, value, call),
+                // One that frees through a copy of the pointer's bytes, or that only counts down, has shown nothing.
+                Answer::No if is_release && state.resource(value).is_some_and(|own| own.source == Source::Name) => {
+                    self.give_up(state, value, call)
+                }
                 Answer::No => {}
-                _ if is_named_release && matches!(self.terms.pointed_to(value), Object::Behind(_)) => {
+                _ if is_release && matches!(self.terms.pointed_to(value), Object::Behind(_)) => {
                     self.give_up(state, value, call)
                 }
                 Answer::Yes => self.keep(state, value, Some(call)),
-                Answer::Unknown => self.lend(state, value),
+                Answer::Unknown => self.lend(state, value, call),
             }
             if parameter.takes_members != Answer::No {
                 let object = if let Term::Copy(place) = self.terms.term(value) {
@@ -186,9 +191,11 @@ impl<'a> Solver<'a> {
         let path = match effect {
             Effect::Leaves(_) => return None,
             Effect::Releases(path, _)
+            | Effect::Declines(path)
             | Effect::Locks(path)
             | Effect::Unlocks(path)
             | Effect::Gives(path, _)
+            | Effect::Fills(path)
             | Effect::Sets(path, _) => path,
         };
         let mut value = match path.start {
@@ -215,7 +222,7 @@ impl<'a> Solver<'a> {
         Some(value)
     }
 
-    fn apply(
+    pub(super) fn apply(
         &mut self,
         state: &mut State<'a>,
         call: &'a Expr,
@@ -244,11 +251,17 @@ impl<'a> Solver<'a> {
                 self.lock(state, target, call, source);
             }
             Effect::Unlocks(_) => self.unlock(state, target, call, source),
-            Effect::Gives(path, family) if self.is_private(self.terms.object_of(place)) || self.is_output(place) => {
+            Effect::Gives(path, family) if self.is_own(state, place) => {
                 let value = self.terms.unknown(Range::ANY);
                 self.bind(state, place, value, argument(path), &Type::default());
                 self.acquire(state, value, family, call, source, Form::Filled);
             }
+            Effect::Declines(_) => {
+                if let Some(own) = state.resource(target).filter(|own| own.changed.is_some_and(|by| by.id == call.id)) {
+                    (own.status, own.changed) = (super::Status::Held, None);
+                }
+            }
+            Effect::Fills(_) => self.fill(state, target, call),
             Effect::Sets(path, number) if self.terms.constant_of(target).is_none() => {
                 let (value, ty) = (
                     self.terms.constant(*number),
@@ -265,7 +278,13 @@ impl<'a> Solver<'a> {
         for pending in std::mem::take(&mut state.pending) {
             let range = state.range(&self.terms, pending.result);
             let left: Vec<_> = pending.outcomes.iter().filter(|(result, _)| result.meet(range).is_some()).collect();
-            let Some((_, first)) = left.first() else { continue };
+            let Some((success, first)) = left.first() else { continue };
+            // A guess waits for a test that leaves the usual result of success.
+            let is_guess = pending.source == Source::Name;
+            if is_guess && (!self.tested.contains(&pending.result) || success.contains(0) && !range.contains(0)) {
+                state.pending.push(pending.clone());
+                continue;
+            }
             let certain: Vec<_> =
                 first.iter().filter(|effect| left.iter().all(|(_, effects)| effects.contains(effect))).collect();
             if certain.is_empty() {
@@ -276,6 +295,11 @@ impl<'a> Solver<'a> {
                     |binding: &Binding| binding.set_by.is_some_and(|set| set.span.start >= pending.call.span.end);
                 match effect {
                     Effect::Leaves(index) => {
+                        if let Some(Term::Parameter(own)) =
+                            pending.arguments.get(*index).map(|own| self.terms.term(*own))
+                        {
+                            state.written &= pending.written | !(1 << own.min(63));
+                        }
                         let Some((_, unset)) = pending.unset.iter().find(|(own, _)| own == index) else { continue };
                         if state.binding(unset.place).is_none() {
                             let time = self.tick();
@@ -295,12 +319,17 @@ impl<'a> Solver<'a> {
                     _ => self.apply(state, pending.call, effect, &pending.arguments, pending.source, None),
                 }
             }
+            let is_its =
+                |own: &&mut super::Resource| is_guess && own.acquired.is_some_and(|call| call.id == pending.call.id);
+            state.resources.iter_mut().filter(is_its).for_each(|own| own.verdict = range);
         }
     }
 
     /// A state once for each way in which the call that gave a value may have ended.
     pub(super) fn cases_of(&mut self, state: State<'a>, value: Option<Value>) -> Vec<State<'a>> {
-        let Some(pending) = state.pending.iter().find(|pending| Some(pending.result) == value).cloned() else {
+        let Some(pending) =
+            state.pending.iter().find(|own| Some(own.result) == value && own.source != Source::Name).cloned()
+        else {
             return vec![state];
         };
         let case = |(range, _): &(Range, _)| {

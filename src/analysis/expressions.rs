@@ -33,7 +33,13 @@ impl<'a> Solver<'a> {
             ExprKind::String(text) => {
                 let length =
                     text.filter(|_| expr.ty.size().is_some()).map(|text| text.find('\0').unwrap_or(text.len()) as u32);
-                self.terms.value(Term::Text(expr.id, length), Range::NONZERO)
+                let text = self.terms.value(Term::Text(expr.id, length), Range::NONZERO);
+                let size = expr.ty.size().filter(|_| expr.is_written()).map(|size| self.terms.constant(size));
+                self.extents.extend(size.map(|size| (text, size)));
+                text
+            }
+            ExprKind::Global(_, Some(declared)) if let Some(number) = declared.fixed_value() => {
+                self.terms.constant(number)
             }
             ExprKind::Global(name, declared) if expr.is_constant() || matches!(expr.ty.kind, TypeKind::Function(_)) => {
                 let is_error_number = declared.is_some() && self.scope.standard(name).is_some() && expr.is_constant();
@@ -221,6 +227,9 @@ impl<'a> Solver<'a> {
                 return self.advance(a, &left.ty, back);
             }
             ("/" | "%", ..) if !left.ty.is_unknown() => self.check_divisor(state, right, b, expr),
+            ("<<" | ">>", ..) if let Some(size) = left.ty.common(&left.ty).size() => {
+                self.note_shift(state, b, 8 * size)
+            }
             _ => {}
         }
         let result = self.terms.operation(operator, a, b);
@@ -244,11 +253,19 @@ impl<'a> Solver<'a> {
         [self.convert(state, a, &left.ty, &common), self.convert(state, b, &right.ty, &common)]
     }
 
-    fn check_divisor(&mut self, state: &mut State<'a>, divisor: &'a Expr, value: Value, user: &'a Expr) {
-        if state.range(&self.terms, value) == Range::ZERO {
+    pub(super) fn check_divisor(&mut self, state: &State<'a>, divisor: &'a Expr, value: Value, user: &'a Expr) {
+        self.note_domain(state, value, Range::NONZERO);
+        let (range, (base, by)) = (state.range(&self.terms, value), self.terms.linear(value));
+        if range == Range::ZERO {
             let binding = self.binding_read(divisor, value);
             let cause = binding.map_or(Cause::plain(None), |binding| self.cause_of(state, &binding));
             self.report(state, Harm::ZeroDivisor, divisor, user, cause);
+        } else if let Some(&source) = self.external.get(&base)
+            && range.contains(0)
+            && by == 0
+            && !state.is_tested(&self.terms, base)
+        {
+            self.report(state, Harm::UnboundedDivisor, divisor, user, Cause::plain(Some(source)));
         }
     }
 
@@ -260,10 +277,14 @@ impl<'a> Solver<'a> {
         target: &'a Expr,
         source: &'a Expr,
     ) -> Value {
+        self.receiver = Some((target, source.uncast().id));
         let mut value = self.evaluate(state, source);
         let copied = self.binding_read(source, value).filter(|_| state.range(&self.terms, value) == Range::ZERO);
         let is_doubtful = copied.is_some_and(|binding| {
-            self.is_doubtful(state, self.cause_of(state, &binding), source) || binding.trust != Trust::Firm
+            let cause = self.cause_of(state, &binding);
+            self.is_doubtful(state, cause, source)
+                || !self.dead_ends(state, cause.time).is_empty()
+                || binding.trust != Trust::Firm
         });
         let place = self.place(state, target, true);
         if operator != "=" {
@@ -272,6 +293,9 @@ impl<'a> Solver<'a> {
             value = self.operate(state, expr, &operator[..operator.len() - 1], [target, source], [old, value]);
         }
         value = self.convert(state, value, &source.ty, &target.ty);
+        if let ExprKind::Index(pointer, _) | ExprKind::Unary("*", pointer) = &target.kind {
+            self.check_writable(state, pointer, self.terms.object_of(place), expr);
+        }
         self.store(state, place, value, expr, target);
         if let Some(binding) = state.store.last_mut().filter(|binding| is_doubtful && binding.place == place) {
             binding.trust = Trust::Doubtful;
@@ -359,7 +383,7 @@ impl<'a> Solver<'a> {
             if self.is_fixed(value) {
                 self.decide(&mut own, test, Turn::MayExit);
             }
-            self.decide(&mut own, test, self.test_turn(holds));
+            self.decide(&mut own, test, self.test_turn(holds, self.is_about_result(value)));
             // A test inside a macro says nothing of what the author expects here.
             let shown = Some(test).filter(|test| {
                 test.origin != Origin::Macro && test.is_exact && self.condition.is_none_or(|whole| whole.is_exact)
@@ -376,6 +400,21 @@ impl<'a> Solver<'a> {
         if let Term::Operation(_, a, b) = self.terms.term(value) {
             self.tested.extend([a, b].map(|side| self.terms.linear(side).0));
         }
+    }
+
+    /// Whether a test only asks how the latest call ended.
+    fn is_about_result(&self, value: Value) -> bool {
+        let tested = match self.terms.term(value) {
+            Term::Operation(operator, a, b) if is_comparison(operator) && self.is_fixed(b) => a,
+            _ => value,
+        };
+        let call = self.calls.get(&self.terms.linear(tested).0).filter(|call| call.span.start >= self.last_fork);
+        let summary = call.and_then(|call| self.flow.summary(call.call()?.0));
+        summary.is_some_and(|own| {
+            own.null == Some(super::Null::Failure)
+                || own.convention.is_some_and(|own| own != super::Convention::Order)
+                || own.outcomes.iter().any(|own| own.result.high < 0)
+        })
     }
 
     /// Whether a value is a constant that we do not know, so that only one side of a test of it is real.

@@ -21,6 +21,8 @@ pub enum Harm {
     TestAfterUse,
     /// The cause is the declaration, or the call that leaves it unset.
     Unset,
+    /// A call reads this member of what it is given, or all of it if the name is empty. The cause is the declaration.
+    UnsetForCall(Name),
     /// The cause of these two is the release.
     UseAfterRelease,
     DoubleRelease,
@@ -32,9 +34,13 @@ pub enum Harm {
     ReleaseOfKept,
     /// The cause has taken the lock already.
     Relock,
+    /// The cause has released the lock already.
+    Reunlock,
     /// An index or a size passes the end by this many elements or bytes. The cause is the test that bounds it, if any.
     Overrun(i128),
     Underrun,
+    /// A call accesses this index, which the array that it is given, or its own, does not have.
+    Reached(i128),
     /// A string does not fit by this many bytes. The cause allocated the buffer, if anything did.
     StringOverrun(i128),
     /// The cause gave a number from outside, which is used as an index or a size, or as a factor of an allocation.
@@ -44,8 +50,16 @@ pub enum Harm {
     UnboundedString,
     /// The cause is the assignment or the test.
     ZeroDivisor,
-    /// The address of this local variable is returned.
+    /// The cause gave a number from outside, which is a divisor.
+    UnboundedDivisor,
+    WriteToLiteral,
+    /// A call shifts a number of this many bits by its argument.
+    WideShift(i128),
+    /// The address of this local variable is returned, or is left where the caller will find it.
     ReturnedLocal(usize),
+    StoredLocal(usize),
+    /// This local variable is used through a pointer after its block has ended. The cause took its address.
+    EndedLocal(usize),
 }
 
 #[derive(Clone)]
@@ -58,6 +72,8 @@ pub struct Hazard<'a> {
     pub cause: Option<&'a Expr>,
     /// Whether every path to it rests on a guess that two tests are independent.
     pub is_doubtful: bool,
+    /// Where the path to it may have ended: at a call that may never return, or at a test of an unknown constant.
+    pub dead_ends: Vec<&'a Expr>,
     /// Whether it happens on every path that gets there.
     pub is_always: bool,
     /// The last few tests between its cause and it, each with its outcome.
@@ -89,8 +105,7 @@ pub struct Loss<'a> {
     pub result: Range,
     /// Whether the path has a test that only some of the paths to it held the resource at.
     pub is_mixed: bool,
-    /// Whether the path passes a call that may never return.
-    pub may_have_exited: bool,
+    pub dead_ends: Vec<&'a Expr>,
     /// Whether the holder may be null or negative there.
     pub may_be_missing: bool,
     pub decisions: Vec<(&'a Expr, bool)>,

@@ -4,10 +4,10 @@ use super::calls::Argument;
 use super::doubt::Turn;
 use super::range::Range;
 use super::solver::Solver;
-use super::state::{LOCK, State, Status};
+use super::state::{LOCK, State, Status, Trust};
 use super::summary::*;
 use super::terms::{Location, Object, Place, Term, Value};
-use crate::c::ast::Definition;
+use crate::c::ast::{Definition, Stmt, StmtKind};
 
 /// Beyond this many outcomes, those that differ only in their results are merged.
 const OUTCOMES: usize = 10;
@@ -21,7 +21,15 @@ pub(super) struct Inferred {
     pub outcomes: Vec<Outcome>,
     pub may_exit: bool,
     pub may_unlock: bool,
+    /// Whether it takes a lock, which is then the one that it is taken to release.
+    pub takes_lock: bool,
     pub writes_globals: bool,
+    pub may_allocate: bool,
+    pub is_count: bool,
+    /// Whether it writes to anything but its own variables, or calls what may.
+    pub has_effects: bool,
+    /// For each new result, whether nothing in it has been set.
+    pub unset_results: Vec<bool>,
     pub null: Option<Null>,
     pub format: Option<Format>,
     /// The parameters whose product is the size of each result.
@@ -80,6 +88,14 @@ impl<'a> Solver<'a> {
     pub(super) fn note_released(&mut self, value: Value) {
         if let Some(index) = self.parameter_index(value) {
             self.inferred.parameters[index].may_release = true;
+        } else {
+            self.note_members_released(value);
+        }
+    }
+
+    pub(super) fn note_members_released(&mut self, value: Value) {
+        if let Some((index, _)) = self.owner(self.terms.pointed_to(value)) {
+            self.inferred.parameters[index].releases_members = true;
         }
     }
 
@@ -177,11 +193,22 @@ impl<'a> Solver<'a> {
             all.extend(match (resource.status, resource.family, resource.acquired) {
                 (Status::Held, LOCK, _) => Some(Effect::Locks(path)),
                 (Status::Released, LOCK, None) => Some(Effect::Unlocks(path)),
-                (Status::Released, family, None) if is_own && matches!(path.start, Start::Parameter(_)) => {
+                (Status::Released, family, None)
+                    if is_own && (matches!(path.start, Start::Parameter(_)) || !self.inferred.writes_globals) =>
+                {
                     Some(Effect::Releases(path, family))
                 }
                 _ => None,
             });
+        }
+        for binding in state.store.iter().filter(|own| own.set_by.is_some() && own.trust == Trust::Firm) {
+            if let (Location::Global(name), Some(number)) =
+                (self.terms.location(binding.place), self.terms.constant_of(binding.value))
+                && name != "errno"
+                && self.last_fork == 0
+            {
+                all.push(Effect::Sets(Path { start: Start::Global(name), steps: Vec::new() }, number));
+            }
         }
         for (index, parameter) in self.function.signature.parameters.iter().enumerate() {
             if !parameter.ty.target().is_some_and(|target| {
@@ -219,6 +246,9 @@ impl<'a> Solver<'a> {
                 _ => Some(vec![factor(size)?]),
             });
             self.inferred.sizes.push(size.unwrap_or_default());
+            let place = self.terms.place(Location::Pointee(value));
+            let is_set = state.store.iter().any(|own| own.place != place && self.terms.is_inside(own.place, place));
+            self.inferred.unset_results.push(self.unset_binding(state, place).is_some() && !is_set);
             // What it holds goes to the caller with it.
             self.keep(state, value, None);
             return Returns::New(family);
@@ -272,7 +302,7 @@ impl<'a> Solver<'a> {
         }
         let may_have_exited = self.decisions_since(&state, 0).any(|decision| matches!(decision.turn, Turn::MayExit));
         let is_refusal = conditions.iter().any(|(_, range)| *range == Range::ZERO);
-        if self.function.signature.result.is_pointer() && result.contains(0) && !may_have_exited && !is_refusal {
+        if self.function.signature.result.is_pointer() && result.contains(0) && !is_refusal {
             let failed = state
                 .facts
                 .iter()
@@ -284,18 +314,23 @@ impl<'a> Solver<'a> {
                     .filter(|own| state.used.iter().all(|(used, _)| used != own))
                     .and_then(|own| self.nullable.get(&own).copied()),
             };
+            let null = if may_have_exited { null.min(Some(Null::Sometimes)) } else { null };
             self.inferred.null = self.inferred.null.max(null);
         }
+        let is_count = |value: Value| {
+            matches!(self.terms.term(value), Term::Length(..))
+                || self.calls.get(&value).and_then(|call| self.summary_of_known(call)).is_some_and(|own| own.is_count)
+        };
+        self.inferred.is_count |= result.high > 1 && value.is_some_and(|own| is_count(self.terms.linear(own).0));
         let effects = self.effects(&mut state, value);
         let returns = value.map_or(Returns::Plain, |value| self.returns(&mut state, value));
         let returns = if result.high <= 0 && matches!(returns, Returns::New(_)) { Returns::Plain } else { returns };
         add(&mut self.inferred.outcomes, Outcome { result, returns, conditions, effects });
     }
 
-    pub(super) fn into_summary(self) -> Option<Summary> {
-        let Inferred {
-            mut parameters, mut outcomes, may_exit, may_unlock, writes_globals, null, format, sizes, ..
-        } = self.inferred;
+    pub(super) fn into_summary(mut self) -> Option<Summary> {
+        let inferred = std::mem::take(&mut self.inferred);
+        let Inferred { mut parameters, mut outcomes, may_exit, null, format, ref sizes, .. } = inferred;
         if !self.flow.is_followed || outcomes.is_empty() && self.has_cut_paths {
             return None;
         }
@@ -311,21 +346,35 @@ impl<'a> Solver<'a> {
         let is_stub = outcomes.iter().all(|own| own.result.single().is_some() && own.result == outcomes[0].result);
         let is_idle =
             parameters.iter().all(|own| own.is_written == Answer::No && own.is_kept == Answer::No && !own.is_used);
-        if is_stub && is_idle && !self.function.is_static && !outcomes.is_empty() && format.is_none() {
-            return None;
-        }
+        let is_idle = is_stub && is_idle && !self.function.is_static && !outcomes.is_empty() && format.is_none();
+        self.add_uses(&mut parameters);
+        let is_label = |own: &Stmt| matches!(own.kind, StmtKind::Label(_));
+        let has_label =
+            self.function.body.statements().iter().rev().skip(1).take_while(|own| !own.ends_in_jump()).any(is_label);
+        // Whichever way its loops go, it returns one of the constants that were seen.
+        let is_open = |own: &Stmt| {
+            matches!(&own.kind, StmtKind::Return(Some(value))
+            if !value.constant.is_some_and(|constant| outcomes.iter().any(|own| own.result.contains(constant))))
+        };
+        let is_complete = !self.has_cut_paths || !self.function.body.has(&is_open);
         if self.has_cut_paths {
             outcomes.iter_mut().for_each(|outcome| outcome.conditions.clear());
         }
         let size = sizes.first().filter(|first| sizes.iter().all(|other| other == *first)).cloned().unwrap_or_default();
         let mut summary = Summary {
             source: Source::Body,
-            is_exhaustive: !self.has_cut_paths && !is_stub,
+            is_exhaustive: is_complete && !is_stub,
+            is_idle,
+            last_result: self.function.last_value().and_then(|value| value.constant).filter(|_| !has_label),
             outcomes,
             parameters,
             may_exit,
-            may_unlock,
-            writes_globals,
+            may_unlock: inferred.may_unlock && !inferred.takes_lock,
+            writes_globals: inferred.writes_globals,
+            may_allocate: inferred.may_allocate,
+            is_count: inferred.is_count,
+            is_pure: !inferred.has_effects && !may_exit && !self.function.has_conditionals,
+            is_unset: !size.is_empty() && inferred.unset_results.iter().all(|own| *own),
             null: null.filter(|_| !is_stub),
             format,
             size,
@@ -382,7 +431,11 @@ pub(super) fn either(a: &Summary, b: &Summary) -> Summary {
             takes_members: a.takes_members.max(b.takes_members),
             is_written: a.is_written.max(b.is_written),
             is_used: a.is_used && b.is_used,
+            is_trusted: a.is_trusted && b.is_trusted,
             may_release: a.may_release || b.may_release,
+            releases_members: a.releases_members || b.releases_members,
+            count: a.count.filter(|_| a.count == b.count),
+            reads: a.reads.iter().copied().filter(|own| b.reads.contains(own)).collect(),
             ..Parameter::default()
         }
     };
@@ -395,6 +448,10 @@ pub(super) fn either(a: &Summary, b: &Summary) -> Summary {
         may_exit: a.may_exit || b.may_exit,
         writes_globals: a.writes_globals || b.writes_globals,
         may_unlock: a.may_unlock || b.may_unlock,
+        may_allocate: a.may_allocate || b.may_allocate,
+        is_unset: a.is_unset && b.is_unset,
+        is_idle: a.is_idle || b.is_idle,
+        last_result: a.last_result.filter(|_| a.last_result == b.last_result),
         null: a.null.min(b.null),
         format: a.format.filter(|_| a.format == b.format),
         outcomes,

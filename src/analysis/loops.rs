@@ -5,7 +5,7 @@ use super::solver::{Solver, States, Target};
 use super::state::{Binding, State, Status, Trust};
 use super::terms::{Location, Object, Term};
 use crate::c::Span;
-use crate::c::ast::{Expr, ExprKind, Loop, LoopForm, Stmt};
+use crate::c::ast::{Expr, ExprKind, Loop, LoopForm, Stmt, StmtKind};
 
 /// Loops that nest deeper than this get no first round of their own.
 const UNROLLED: usize = 2;
@@ -25,6 +25,36 @@ pub(super) struct Changes {
     variables: rustc_hash::FxHashMap<usize, Change>,
     /// Whether it may write to anything else.
     has_others: bool,
+    /// The variables that go one up, or one down, exactly once in every round.
+    steady: Vec<(usize, i128)>,
+}
+
+/// The variables that a loop steps by one in every round, and changes in no other way.
+fn steady_steps(statement: &Stmt, own: &Loop) -> Vec<(usize, i128)> {
+    let mut all = Vec::new();
+    if own.body.has(&|inner| matches!(inner.kind, StmtKind::Continue | StmtKind::Label(_))) {
+        return all;
+    }
+    let forks = |expr: &Expr| {
+        matches!(expr.kind, ExprKind::Conditional(..) | ExprKind::Binary("&&" | "||", ..) | ExprKind::Block(_))
+    };
+    for root in
+        own.body.statements().iter().filter_map(Stmt::expression).chain(&own.step).filter(|root| !root.any(&forks))
+    {
+        root.walk(&mut |expr| {
+            let (ExprKind::Postfix(operator, target) | ExprKind::Unary(operator @ ("++" | "--"), target)) = &expr.kind
+            else {
+                return;
+            };
+            let changes_too = |other: &Expr| {
+                other.id != expr.id && other.changed().or(other.unary("&")).is_some_and(|own| own.same(target))
+            };
+            if !own.body.any(&changes_too) && !statement.expressions().any(|root| root.any(&changes_too)) {
+                all.extend(target.variable().map(|index| (index, if *operator == "++" { 1 } else { -1 })));
+            }
+        });
+    }
+    all
 }
 
 impl Changes {
@@ -99,6 +129,7 @@ impl<'a> Solver<'a> {
 
     /// Forgets what later rounds may change. After a first round, flags and resources stay as it left them.
     pub(super) fn widen(&mut self, state: &mut State<'a>, changes: &Changes, is_after_round: bool) {
+        let before = self.steady_values(state, changes);
         for binding in std::mem::take(&mut state.store) {
             let Some(change) = self.change_of(changes, &binding) else {
                 state.store.push(binding);
@@ -133,8 +164,40 @@ impl<'a> Solver<'a> {
                 None => self.lose_sight_of(state, binding.value),
             }
         }
+        self.keep_in_step(state, changes, &before);
         state.pending.clear();
         state.epoch = self.tick();
+    }
+
+    fn steady_values(&mut self, state: &State<'a>, changes: &Changes) -> Vec<Option<Binding<'a>>> {
+        changes
+            .steady
+            .iter()
+            .map(|&(index, _)| state.binding(self.terms.place(Location::Local(index))).copied())
+            .collect()
+    }
+
+    /// A pointer that is stepped with a counter stays as far from it as it was.
+    fn keep_in_step(&mut self, state: &mut State<'a>, changes: &Changes, before: &[Option<Binding<'a>>]) -> Option<()> {
+        let all = || changes.steady.iter().zip(before).filter_map(|(&(index, by), old)| Some((index, by, (*old)?)));
+        let (_, direction, counter) = all().find(|own| !own.2.is_pointer)?;
+        let new = state.binding(counter.place)?.value;
+        let start = self.terms.constant_of(counter.value);
+        for (index, _, pointer) in all().filter(|own| own.2.is_pointer && own.1 == direction) {
+            let ty = &self.function.variables[index].ty;
+            let unit = self.size_of(ty.target()?)?;
+            let (base, distance) = match (start, self.terms.split(pointer.value)) {
+                (Some(start), (base, bytes)) if !matches!(self.terms.term(base), Term::At(..)) => {
+                    let each = self.terms.constant_of(unit).filter(|&each| each > 0 && bytes % each == 0)?;
+                    (base, bytes / each - start)
+                }
+                _ => continue,
+            };
+            let count = self.terms.offset(new, distance);
+            let value = self.advance(base, ty, count);
+            state.store.iter_mut().find(|own| own.place == pointer.place)?.value = value;
+        }
+        Some(())
     }
 
     pub(super) fn run_loop(
@@ -155,6 +218,10 @@ impl<'a> Solver<'a> {
         }
         let mut changes = self.changes_in(&own.body);
         statement.expressions().for_each(|root| root.walk(&mut |expr| changes.add(expr)));
+        if self.depth.is_none() && changes.variables.keys().any(|&index| self.function.variables[index].ty.is_pointer())
+        {
+            changes.steady = steady_steps(statement, own);
+        }
         self.loop_conditions.extend(own.condition.iter().map(|condition| condition.id));
         let rounds = if self.loop_depth < UNROLLED { 2 } else { 1 };
         if rounds == 1 {

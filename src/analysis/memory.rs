@@ -19,6 +19,10 @@ impl<'a> Solver<'a> {
             ExprKind::Member(".", whole, name) => Location::Member(self.place(state, whole, is_accessed), name),
             ExprKind::Member(_, pointer, name) => {
                 let value = self.pointer(state, pointer, expr, is_accessed);
+                if is_accessed && pointer.binary().is_some() && self.is_bounded(pointer, value) {
+                    let zero = self.terms.constant(0);
+                    self.check_index(state, value, (pointer, zero), expr);
+                }
                 Location::Member(self.terms.place(Location::Pointee(value)), name)
             }
             ExprKind::Unary("*", pointer) => {
@@ -34,6 +38,9 @@ impl<'a> Solver<'a> {
                 let value = self.pointer(state, base, expr, is_accessed);
                 if is_accessed && self.is_bounded(base, value) {
                     self.check_index(state, value, (index, count), expr);
+                    if base.variable().is_some_and(|own| self.function.variables[own].is_parameter) {
+                        self.note_reach(state, value, count);
+                    }
                 }
                 Location::Pointee(self.advance(value, &base.ty, count))
             }
@@ -95,9 +102,35 @@ impl<'a> Solver<'a> {
 
     /// The binding that says that a place, or what it is a part of, has no value yet.
     pub(super) fn unset_binding(&self, state: &State<'a>, place: Place) -> Option<Binding<'a>> {
+        self.blank_binding(state, place).filter(|binding| !self.is_zeros(binding))
+    }
+
+    /// An object that is all zeros is bound as one with no value is, so that the same writes and calls end both.
+    pub(super) fn bind_zeros(&mut self, state: &mut State<'a>, place: Place, by: &'a Expr) {
+        self.zeroing.insert(by.id);
+        let blank = self.terms.value(Term::Unset(place), Range::ANY);
+        self.bind(state, place, blank, Some(by), &Type::default());
+    }
+
+    pub(super) fn is_zeros(&self, binding: &Binding) -> bool {
+        binding.set_by.is_some_and(|by| self.zeroing.contains(&by.id))
+    }
+
+    pub(super) fn has_separate_members(&self, ty: &Type) -> bool {
+        ty.record(&self.scope).is_some_and(|record| !record.overlaps())
+    }
+
+    /// The binding that says that a place has not been written since it was made, or filled with zeros.
+    fn blank_binding(&self, state: &State<'a>, place: Place) -> Option<Binding<'a>> {
         match state.binding(place) {
             Some(binding) => matches!(self.terms.term(binding.value), Term::Unset(_)).then_some(*binding),
-            None => self.unset_binding(state, self.terms.container(place)?),
+            None => {
+                // An index that is not known may be that of an element which has been set.
+                let whole = self.terms.container(place)?;
+                let is_set = |own: &Binding| own.place != whole && self.terms.is_inside(own.place, whole);
+                let is_any = self.is_element(place) && !self.is_fixed_element(place) && state.store.iter().any(is_set);
+                self.blank_binding(state, whole).filter(|_| !is_any)
+            }
         }
     }
 
@@ -106,10 +139,23 @@ impl<'a> Solver<'a> {
         if expr.ty.is_record() {
             return self.terms.value(Term::Copy(place), Range::ANY);
         }
+        self.inferred.has_effects |= expr.ty.is_volatile;
+        if let Some(zeros) = self.blank_binding(state, place).filter(|own| self.is_zeros(own)) {
+            let is_known =
+                (expr.ty.is_integer() || expr.ty.is_pointer()) && !expr.ty.is_volatile && zeros.trust == Trust::Firm;
+            if is_known && !self.is_element(place) {
+                let value = self.terms.constant(0);
+                self.last_read = Some(Binding { place, value, is_pointer: expr.ty.is_pointer(), ..zeros });
+                return value;
+            }
+            self.forget(state, |_, binding| binding.place == zeros.place);
+        }
         if let Some(unset) = self.unset_binding(state, place) {
             let is_scalar = expr.ty.is_number() || expr.ty.is_pointer() || expr.variable().is_some();
             if is_scalar && !expr.ty.is_volatile {
-                self.report(state, Harm::Unset, expr, expr, self.cause_of(state, &unset));
+                let is_never_set = expr.variable().is_some_and(|index| !self.is_set[index] && expr.ty.is_number());
+                let cause = if is_never_set { Cause::plain(unset.set_by) } else { self.cause_of(state, &unset) };
+                self.report(state, Harm::Unset, expr, expr, cause);
             }
             self.forget(state, |_, binding| binding.place == unset.place);
         }
@@ -118,6 +164,9 @@ impl<'a> Solver<'a> {
             return self.unknown(&expr.ty);
         }
         if state.binding(place).is_none() {
+            if expr.ty.is_number() || expr.ty.is_pointer() {
+                self.note_read(state, place);
+            }
             let value = self.terms.value(Term::Load(place, state.epoch), Range::of_type(&expr.ty));
             self.bind(state, place, value, None, &expr.ty);
         }
@@ -172,10 +221,10 @@ impl<'a> Solver<'a> {
         }
         if !self.is_private(object) {
             self.note_write(state, object);
+            self.inferred.has_effects = true;
             state.pending.clear();
         }
-        let is_own = self.is_private(object) || self.is_held(state, object) || self.is_output(place);
-        if !is_own || target.ty.is_record() || target.ty.is_volatile || self.is_element(place) {
+        if !self.is_own(state, place) || target.ty.is_record() || target.ty.is_volatile || self.is_element(place) {
             self.keep(state, value, Some(expr));
         } else if let Object::Local(index) = self.terms.pointed_to(value)
             && !self.function.variables[index].ty.is_number()
@@ -201,10 +250,23 @@ impl<'a> Solver<'a> {
         }
     }
 
+    /// Whether it is `array[3]`, for a local array of numbers or pointers.
+    fn is_fixed_element(&self, place: Place) -> bool {
+        let Location::Pointee(pointer) = self.terms.location(place) else { return false };
+        matches!(self.terms.term(self.terms.split(pointer).0), Term::Elements(array)
+            if matches!(self.terms.location(array), Location::Local(_)))
+    }
+
     /// Whether it is `*out`, for a parameter `out`.
     pub(super) fn is_output(&self, place: Place) -> bool {
         matches!(self.terms.location(place), Location::Pointee(pointer)
             if matches!(self.terms.term(pointer), Term::Parameter(_)))
+    }
+
+    /// Whether what is stored in a place is still this function's to follow.
+    pub(super) fn is_own(&self, state: &State, place: Place) -> bool {
+        let object = self.terms.object_of(place);
+        self.is_private(object) || self.is_held(state, object) || self.is_output(place)
     }
 
     fn is_held(&self, state: &State, object: Object) -> bool {
@@ -229,10 +291,15 @@ impl<'a> Solver<'a> {
         }
         let is_loose =
             overlaps || self.is_element(place) || !matches!(location, Location::Member(..) | Location::Local(_));
+        let is_fixed =
+            self.is_fixed_element(place) && matches!(&target.kind, ExprKind::Index(array, _) if array.ty.is_array());
         self.forget(state, |this, other| {
+            let is_unset = matches!(this.terms.term(other.value), Term::Unset(_));
+            if is_fixed && this.is_private(object) && (is_unset || this.is_fixed_element(other.place)) {
+                return false;
+            }
             let (its_object, its_location) = (this.terms.object_of(other.place), this.terms.location(other.place));
             if its_object == object {
-                let is_unset = matches!(this.terms.term(other.value), Term::Unset(_));
                 let is_apart = matches!((location, its_location), (Location::Member(a, _), Location::Member(b, _))
                     if a == b && !overlaps);
                 return this.terms.is_inside(other.place, place) || is_loose && (is_unset || !is_apart);
@@ -261,7 +328,7 @@ impl<'a> Solver<'a> {
             if binding.set_by.is_some() || self.is_private(self.terms.object_of(binding.place)) {
                 self.lose_sight_of(state, binding.value);
             }
-            if let Some(whole) = self.terms.container(binding.place).and_then(|owner| self.unset_binding(state, owner))
+            if let Some(whole) = self.terms.container(binding.place).and_then(|owner| self.blank_binding(state, owner))
             {
                 state.store.retain(|other| other.place != whole.place);
             }
@@ -339,16 +406,26 @@ impl<'a> Solver<'a> {
         binding: Option<Binding<'a>>,
         user: &'a Expr,
     ) {
+        if let (Object::Local(index), Some(binding)) = (self.terms.pointed_to(pointer), binding) {
+            let variable = &self.function.variables[index];
+            if !variable.is_static
+                && !variable.is_parameter
+                && variable.scope.end <= user.span.start
+                && variable.origin == crate::c::Origin::Code
+            {
+                let cause = Cause { time: binding.time, trust: binding.trust, ..Cause::plain(binding.set_by) };
+                self.report(state, Harm::EndedLocal(index), subject, user, cause);
+            }
+        }
         let Object::Behind(value) = self.terms.pointed_to(pointer) else { return };
         if self.quiet > 0 {
             return;
         }
         self.check_released(state, subject, value, user);
         let range = state.range(&self.terms, value);
-        let is_first = state.used.iter().all(|(used, _)| *used != value);
         if range == Range::ZERO && value == pointer {
             let cause = binding.map(|binding| self.cause_of(state, &binding));
-            if let Some(cause) = cause.or(matches!(user.kind, ExprKind::Call(..)).then_some(Cause::plain(None))) {
+            if let Some(cause) = cause.or((user.call().or(subject.call()).is_some()).then_some(Cause::plain(None))) {
                 self.report(state, Harm::Null, subject, user, cause);
             }
             return state.is_dead = true;
@@ -356,14 +433,25 @@ impl<'a> Solver<'a> {
         if !range.contains(0) || range == Range::ZERO {
             return;
         }
+        self.check_untested(state, subject, value, user);
+        if state.used.iter().all(|(used, _)| *used != value) {
+            push_bounded(&mut state.used, (value, Some(user)));
+        }
+        state.assume(&self.terms, value, Range::NONZERO, None, self.time);
+    }
+
+    pub(super) fn check_writable(&mut self, state: &State<'a>, pointer: &'a Expr, object: Object, user: &'a Expr) {
+        if matches!(object, Object::Behind(value) if matches!(self.terms.term(value), Term::Text(..))) {
+            self.report(state, Harm::WriteToLiteral, pointer, user, Cause::plain(None));
+        }
+    }
+
+    pub(super) fn check_untested(&mut self, state: &State<'a>, subject: &'a Expr, value: Value, user: &'a Expr) {
+        let is_first = state.used.iter().all(|(used, _)| *used != value);
         if is_first && self.nullable.contains_key(&value) && !self.tested.contains(&value) {
             let cause = Cause::plain(self.calls.get(&value).copied());
             self.report(state, Harm::MaybeNull, subject, user, cause);
         }
-        if is_first {
-            push_bounded(&mut state.used, (value, Some(user)));
-        }
-        state.assume(&self.terms, value, Range::NONZERO, None, self.time);
     }
 
     pub(super) fn check_released(&mut self, state: &mut State<'a>, subject: &'a Expr, value: Value, user: &'a Expr) {

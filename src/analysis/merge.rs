@@ -51,7 +51,7 @@ impl<'a> Solver<'a> {
     ) -> impl Iterator<Item = (Suspect, Option<&'s Binding<'a>>)> {
         let is_empty = move |binding: &&Binding| {
             self.is_live(binding.place, at)
-                && (matches!(self.terms.term(binding.value), Term::Unset(_))
+                && (matches!(self.terms.term(binding.value), Term::Unset(_)) && !self.is_zeros(binding)
                     || binding.is_pointer && state.range(&self.terms, binding.value) == Range::ZERO)
         };
         let places = state.store.iter().filter(is_empty).map(|binding| (empty_place(binding.place), Some(binding)));
@@ -113,7 +113,7 @@ impl<'a> Solver<'a> {
         for binding in first.store.iter().chain(extra) {
             let (a, b) = (first.binding(binding.place), second.binding(binding.place));
             let range = match a.zip(b) {
-                Some((a, b)) if a.value == b.value => {
+                Some((a, b)) if a.value == b.value && self.is_zeros(a) == self.is_zeros(b) => {
                     let set_by = a.set_by.filter(|_| b.set_by.is_some());
                     store.push(Binding { trust: a.trust.max(b.trust), set_by, ..*a });
                     continue;
@@ -160,7 +160,11 @@ impl<'a> Solver<'a> {
         for own in resources {
             let other = second.resources.iter().find(|other| other.value == own.value && other.status == own.status);
             if let Some(other) = other.filter(|other| self.is_missing(second, other) == self.is_missing(first, &own)) {
-                first.resources.push(Resource { is_lent: own.is_lent || other.is_lent, ..own });
+                first.resources.push(Resource {
+                    is_lent: own.is_lent || other.is_lent,
+                    lent_at: own.lent_at.max(other.lent_at),
+                    ..own
+                });
             }
         }
     }

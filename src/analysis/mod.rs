@@ -8,10 +8,12 @@ mod doubt;
 mod effects;
 mod expressions;
 mod flow;
+mod guessed;
 mod inferred;
 mod loops;
 mod memory;
 mod merge;
+mod needs;
 mod ownership;
 mod range;
 mod solver;
@@ -19,13 +21,14 @@ mod state;
 mod statements;
 mod summary;
 mod terms;
+mod uses;
 
 use std::sync::Arc;
 
 pub use flow::{Exit, Flow, Harm, Hazard, Loss, Parting};
 pub use range::Range;
-pub use state::{LOCK, Resource, Status};
-pub use summary::{Answer, Convention, Dialect, Format, Null, Returns, Source, Summary};
+pub use state::{CONTENTS, LOCK, Resource, Status};
+pub use summary::{Answer, Convention, Dialect, Effect, Format, Null, Outcome, Parameter, Returns, Source, Summary};
 
 use crate::c::ast::Definition;
 use crate::c::{Name, Scope};
@@ -84,7 +87,9 @@ impl<'a> Program<'a> {
             let all: Option<Vec<_>> = definitions.into_iter().map(|item| self.of_body(item, name, depth)).collect();
             summary = all.and_then(|all| all.into_iter().reduce(|a, b| inferred::either(&a, &b).into()));
         }
-        let mut summary = summary.unwrap_or_else(|| self.unknown.clone());
+        // A stub in another file may be there for this build alone.
+        let is_own = |own: &Summary| own.definition.as_ref().is_some_and(|item| item.file == scope.file);
+        let mut summary = summary.filter(|own| !own.is_idle || is_own(own)).unwrap_or_else(|| self.unknown.clone());
         if let Some(declared) =
             scope.declared(name).filter(|own| summary.source != Source::Body || !own.attributes.is_empty())
         {
@@ -95,13 +100,21 @@ impl<'a> Program<'a> {
 
     fn of_body(&self, item: Item, name: Name, depth: usize) -> Option<Arc<Summary>> {
         self.bodies.get_or((item.clone(), name, depth), || {
-            let of = |function: &Definition| {
-                let solver = solver::Solver::run(self, item.file, function, Some(depth + 1));
-                solver.into_summary().filter(|_| function.name == name)
-            };
-            let all: Vec<_> = self.project.parse(&item).iter().map(of).collect::<Option<_>>()?;
-            let summary = all.into_iter().reduce(|a, b| inferred::either(&a, &b))?;
+            let configurations =
+                Some(self.project.parse(&item)).filter(|all| all.iter().all(|own| own.name == name))?;
+            let summary = self.of_configurations(item.file, &configurations, depth)?;
             Some(Summary { definition: Some(item.clone()), ..summary }.into())
         })
+    }
+
+    /// Of a function in some version of a file's text.
+    pub fn summary_of_text(&self, file: File, text: &[u8], bytes: std::ops::Range<usize>) -> Option<Summary> {
+        let bytes = Some(bytes).filter(|own| own.len() <= BODY_LIMITS[0])?;
+        self.of_configurations(file, &crate::c::parse_function(&self.project.scope(file), text, bytes), 0)
+    }
+
+    fn of_configurations(&self, file: File, all: &[Definition], depth: usize) -> Option<Summary> {
+        let of = |function| solver::Solver::run(self, file, function, Some(depth + 1)).into_summary();
+        all.iter().map(of).collect::<Option<Vec<_>>>()?.into_iter().reduce(|a, b| inferred::either(&a, &b))
     }
 }

@@ -39,6 +39,8 @@ impl<'a> Solver<'a> {
                 acquired,
                 changed: None,
                 is_lent: false,
+                lent_at: 0,
+                verdict: Range::ANY,
                 time,
             },
         );
@@ -46,6 +48,11 @@ impl<'a> Solver<'a> {
 
     /// It is stored where others may find it.
     pub(super) fn keep(&mut self, state: &mut State<'a>, value: Value, by: Option<&'a Expr>) {
+        let object = match self.terms.term(value) {
+            Term::Copy(place) => self.terms.object_of(place),
+            _ => self.terms.pointed_to(value),
+        };
+        self.empty(state, object, Status::Kept, by);
         self.hand_on(state, value, Answer::Yes, by);
     }
 
@@ -95,11 +102,13 @@ impl<'a> Solver<'a> {
     }
 
     /// A function that we cannot see into gets it.
-    pub(super) fn lend(&mut self, state: &mut State<'a>, value: Value) {
+    pub(super) fn lend(&mut self, state: &mut State<'a>, value: Value, call: &Expr) {
         match self.terms.pointed_to(value) {
             object @ Object::Behind(pointer) => {
                 self.note_kept(object, Answer::Unknown);
-                state.resource(pointer).into_iter().for_each(|resource| resource.is_lent = true);
+                if let Some(resource) = state.resource(pointer) {
+                    (resource.is_lent, resource.lent_at) = (true, call.span.start);
+                }
                 self.hand_on_members(state, object, Answer::Unknown);
             }
             // A function seldom holds on to the address of a number or a pointer.
@@ -114,11 +123,30 @@ impl<'a> Solver<'a> {
 
     /// A function that may release it gets it.
     pub(super) fn give_up(&mut self, state: &mut State<'a>, value: Value, call: &'a Expr) {
-        self.keep(state, value, Some(call));
+        self.empty(state, self.terms.pointed_to(value), Status::Returned, Some(call));
+        self.check_given_up(state, value, call);
+        self.hand_on(state, value, Answer::Yes, Some(call));
         let Object::Behind(pointer) = self.terms.pointed_to(value) else { return };
         self.note_released(pointer);
         if let Some(resource) = state.resource(pointer).filter(|own| own.status == Status::Kept) {
             (resource.status, resource.changed) = (Status::Returned, Some(call));
+        }
+    }
+
+    /// The call that is known or paired to release what this function acquired has had it already.
+    fn check_given_up(&mut self, state: &mut State<'a>, value: Value, call: &'a Expr) {
+        let Some(known) = state.resource(value).filter(|own| own.status == Status::Returned).copied() else { return };
+        let is_again = known.changed.and_then(Expr::call).zip(call.call()).is_some_and(|(first, own)| first.0 == own.0)
+            && known.changed.is_some_and(|first| first.id != call.id)
+            && known.family != super::CONTENTS
+            && call.call().is_some_and(|(name, _)| crate::project::Pairs::is_final(name));
+        let subject = call.children().skip(1).filter(|own| !own.ty.is_number() && !own.is_constant()).last();
+        if let Some(subject) =
+            subject.filter(|_| is_again && known.acquired.is_some()).filter(|own| own.uncast().unary("&").is_none())
+        {
+            let cause =
+                Cause { suspect: resource_status(value, Status::Returned), ..self.cause_of_release(subject, &known) };
+            self.report(state, Harm::DoubleRelease, subject, call, cause);
         }
     }
 
@@ -148,9 +176,19 @@ impl<'a> Solver<'a> {
         }
         self.note_released(value);
         self.note_kept(object, Answer::Yes);
+        self.empty(state, object, Status::Returned, Some(call));
         let known = state.resource(value).copied();
         if let Some((known, subject)) = known.zip(subject) {
-            let is_moved = matches!(self.terms.term(given), Term::Offset(..)) && self.extents.contains_key(&value);
+            let is_new = known
+                .acquired
+                .and_then(|own| self.flow.summary(own.call()?.0))
+                .is_some_and(|own| own.source == Source::Library);
+            let is_moved = match self.terms.term(given) {
+                Term::Offset(..) => self.extents.contains_key(&value) || is_new,
+                // A loop has stepped it.
+                Term::At(base, by) => base == value && is_new && matches!(self.terms.term(by), Term::Unknown(_)),
+                _ => false,
+            };
             let is_other = known.family != family
                 && known.source < Source::Name
                 && [known.family, family].iter().any(|own| own.contains("close"));
@@ -188,6 +226,8 @@ impl<'a> Solver<'a> {
                 acquired,
                 changed: Some(call),
                 is_lent: false,
+                lent_at: known.map_or(0, |own| own.lent_at),
+                verdict: known.map_or(Range::ANY, |own| own.verdict),
                 time,
             },
         );
@@ -209,6 +249,7 @@ impl<'a> Solver<'a> {
             };
             self.report(state, Harm::Relock, call, call, cause);
         }
+        self.inferred.takes_lock = true;
         // A lock that the caller held is only put back.
         let was_callers = state.resource(value).is_some_and(|own| own.family == LOCK && own.acquired.is_none());
         if was_callers {
@@ -220,11 +261,23 @@ impl<'a> Solver<'a> {
     }
 
     pub(super) fn unlock(&mut self, state: &mut State<'a>, value: Value, call: &'a Expr, source: Source) {
+        if let Some(own) =
+            state.resource(value).filter(|own| own.family == LOCK && own.status == Status::Released).copied()
+        {
+            let cause = Cause {
+                is_shared: true,
+                time: own.time,
+                suspect: resource_status(value, own.status),
+                ..Cause::plain(own.changed)
+            };
+            self.report(state, Harm::Reunlock, call, call, cause);
+        }
+        let time = self.tick();
         if let Some(own) = state.resource(value).filter(|own| own.family == LOCK) {
+            own.time = time;
             return (own.status, own.changed) = (Status::Released, Some(call));
         }
         self.unlock_any(state, call);
-        let time = self.tick();
         let unlocked = Resource {
             value,
             status: Status::Released,
@@ -234,6 +287,8 @@ impl<'a> Solver<'a> {
             acquired: None,
             changed: Some(call),
             is_lent: false,
+            lent_at: 0,
+            verdict: Range::ANY,
             time,
         };
         if state.resource(value).is_none() {
@@ -280,6 +335,14 @@ impl<'a> Solver<'a> {
             state.epoch = self.tick();
         }
         gone.iter().for_each(|binding| self.check_lost(state, binding, parting));
+        let is_ended = |own: &mut Resource| {
+            own.family == super::CONTENTS
+                && own.status == Status::Held
+                && matches!(self.terms.pointed_to(own.value), Object::Local(index) if is_left(self.function.variables[index].scope))
+        };
+        for resource in state.resources.extract_if(.., is_ended).collect::<Vec<_>>() {
+            self.lose(state, resource, None, parting, Range::ANY);
+        }
     }
 
     fn lose(
@@ -304,12 +367,20 @@ impl<'a> Solver<'a> {
         let range = state.range(&self.terms, resource.value);
         let loss = Loss {
             resource,
-            holder: holder.and_then(|binding| binding.set_by).and_then(|set| set.changed().or(set.uncast().unary("&"))),
+            holder: match (self.terms.pointed_to(resource.value), holder) {
+                (Object::Local(index), _) if resource.family == super::CONTENTS => acquired
+                    .children()
+                    .filter_map(|own| own.uncast().unary("&"))
+                    .find(|own| own.any(&|part| part.variable() == Some(index))),
+                (_, holder) => {
+                    holder.and_then(|own| own.set_by).and_then(|set| set.changed().or(set.uncast().unary("&")))
+                }
+            },
             parting,
             jump: state.jump.filter(|jump| jump.span.start > acquired.span.start),
             result,
             is_mixed: since().any(is_mixed) || holder.is_some_and(|binding| binding.trust != Trust::Firm),
-            may_have_exited: since().any(|turn| matches!(turn, Turn::MayExit)),
+            dead_ends: self.dead_ends(state, resource.time),
             may_be_missing: resource.family != LOCK
                 && if resource.family == "close" { range.low < 0 } else { range.contains(0) },
             decisions: self.shown_decisions(state, resource.time),
@@ -323,7 +394,7 @@ impl<'a> Solver<'a> {
         let Some(known) = self.flow.losses.get_mut(index) else { return self.flow.losses.push(loss) };
         let is_same_jump = known.jump.map(|jump| jump.span) == loss.jump.map(|jump| jump.span);
         let (jump, may_be_missing) = (loss.jump.filter(|_| is_same_jump), known.may_be_missing || loss.may_be_missing);
-        let doubts = |loss: &Loss| (loss.may_have_exited, loss.is_mixed, loss.resource.is_lent);
+        let doubts = |loss: &Loss| (loss.dead_ends.len(), loss.is_mixed, loss.resource.is_lent);
         if doubts(&loss) < doubts(known) {
             *known = loss;
         }
@@ -355,6 +426,7 @@ impl<'a> Solver<'a> {
             return self.add_outcome(state, value);
         }
         let result = value.map_or(Range::ANY, |value| state.range(&self.terms, value));
+        self.check_stored_locals(&state);
         let given = state.store.iter().filter(|binding| {
             !self.is_private(self.terms.object_of(binding.place)) && self.is_reachable_outside(binding)
         });
@@ -382,6 +454,33 @@ impl<'a> Solver<'a> {
             .find(|own| !matches!(own.turn, Turn::Call))
             .is_some_and(|last| matches!(last.turn, Turn::MayExit | Turn::NoMatch));
         self.flow.exits.push(Exit { statement, result, resources: state.resources, is_doubtful });
+    }
+
+    /// The address of a local is left in an output, or in a global that no later call could have been meant to read.
+    fn check_stored_locals(&mut self, state: &State<'a>) {
+        for binding in &state.store {
+            let (Object::Local(index), Some(set)) = (self.terms.pointed_to(binding.value), binding.set_by) else {
+                continue;
+            };
+            let is_outside = match self.terms.object_of(binding.place) {
+                Object::Local(holder) => self.function.variables[holder].is_static,
+                Object::Global(_) => true,
+                Object::Behind(pointer) => matches!(self.terms.term(pointer), Term::Parameter(_)),
+            };
+            let is_last_use = || {
+                !self
+                    .function
+                    .body
+                    .any(&|own| matches!(own.kind, crate::c::ast::ExprKind::Call(..)) && own.span.start >= set.span.end)
+            };
+            if is_outside
+                && binding.is_pointer
+                && !self.function.variables[index].is_static
+                && (self.is_output(binding.place) || is_last_use())
+            {
+                self.report(state, Harm::StoredLocal(index), set, set, Cause::plain(None));
+            }
+        }
     }
 
     fn is_reachable_outside(&self, binding: &Binding) -> bool {

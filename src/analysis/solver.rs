@@ -13,7 +13,7 @@ use super::range::Range;
 use super::state::{Binding, State, Time, Trust};
 use super::summary::Null;
 use super::terms::{Location, Object, Term, Terms, Value};
-use crate::c::ast::{Definition, Expr, Stmt, StmtKind};
+use crate::c::ast::{Definition, Expr, ExprKind, Stmt, StmtKind};
 use crate::c::{Name, Span};
 use crate::project::{File, FileScope};
 
@@ -50,11 +50,17 @@ pub(super) struct Solver<'a> {
     pub last_uses: Vec<u32>,
     /// For each variable, whether it is ever assigned, which shows that its type is no array.
     pub is_assigned: Vec<bool>,
+    /// For each variable, whether anything gives it a value that does not depend on its old one.
+    pub is_set: Vec<bool>,
     /// For each variable, whether something that we cannot see may have its address.
     pub is_exposed: Vec<bool>,
     pub labels: FxHashMap<Name, Span>,
     /// The labels that a later `goto` jumps back to.
     pub loop_labels: FxHashSet<Name>,
+    /// The variables and their members that the function releases, each with the call.
+    pub released: Vec<(&'a Expr, &'a Expr)>,
+    /// The target of the assignment being evaluated, and the id of its value.
+    pub receiver: Option<(&'a Expr, usize)>,
 
     pub targets: Vec<Target<'a>>,
     pub jumps: FxHashMap<Name, States<'a>>,
@@ -75,6 +81,8 @@ pub(super) struct Solver<'a> {
     /// For each condition whose two sides meet again, its statement.
     pub rejoins: FxHashMap<usize, Span>,
     pub loop_conditions: FxHashSet<usize>,
+    /// The end of the latest statement at which paths met. Every state has made the calls after it.
+    pub last_fork: u32,
     /// For each hazard and loss, its index in the flow and how often it was met.
     pub hazards: FxHashMap<(Harm, usize), (usize, u32)>,
     pub losses: FxHashMap<(usize, Span), usize>,
@@ -89,6 +97,8 @@ pub(super) struct Solver<'a> {
     /// The values that some path has compared with something.
     pub tested: FxHashSet<Value>,
     pub measured: FxHashSet<Value>,
+    /// The ids of the calls and declarations that fill a whole object with zeros.
+    pub zeroing: FxHashSet<usize>,
 }
 
 impl<'a> Solver<'a> {
@@ -106,9 +116,12 @@ impl<'a> Solver<'a> {
             time: 0,
             last_uses: vec![0; count],
             is_assigned: vec![false; count],
+            is_set: vec![false; count],
             is_exposed: function.variables.iter().map(|variable| variable.is_static || variable.has_cleanup).collect(),
             labels: Default::default(),
             loop_labels: Default::default(),
+            released: Vec::new(),
+            receiver: None,
             targets: Vec::new(),
             jumps: Default::default(),
             loop_depth: 0,
@@ -121,6 +134,7 @@ impl<'a> Solver<'a> {
             common: None,
             rejoins: Default::default(),
             loop_conditions: Default::default(),
+            last_fork: 0,
             hazards: Default::default(),
             losses: Default::default(),
             last_read: None,
@@ -130,10 +144,14 @@ impl<'a> Solver<'a> {
             extents: Default::default(),
             tested: Default::default(),
             measured: Default::default(),
+            zeroing: Default::default(),
         };
         if this.flow.is_followed {
             this.flow.seen = vec![None; if depth.is_none() { function.expressions } else { 0 }];
             this.survey(&function.body, 0);
+            if depth.is_none() {
+                this.find_released();
+            }
             let entry = this.entry();
             for state in this.execute(&function.body, vec![entry]) {
                 this.leave(state, None, None);
@@ -157,6 +175,13 @@ impl<'a> Solver<'a> {
                     self.last_uses[index] = self.last_uses[index].max(root.span.end).max(loop_end);
                 }
                 expr.changed().and_then(Expr::variable).into_iter().for_each(|index| self.is_assigned[index] = true);
+                let set = expr.assignment().map(|own| own.0).or(expr.unary("&"));
+                set.and_then(Expr::variable).into_iter().for_each(|index| self.is_set[index] = true);
+                if let ExprKind::Call(callee, given) = &expr.kind
+                    && matches!(callee.kind, ExprKind::Global(name, None) if crate::c::is_upper(name))
+                {
+                    given.iter().filter_map(Expr::variable).for_each(|index| self.is_set[index] = true);
+                }
             });
         }
         statement.children().for_each(|child| self.survey(child, loop_end));

@@ -81,10 +81,16 @@ pub struct Resource<'a> {
     pub changed: Option<&'a Expr>,
     /// Whether a function that we cannot see into has had it.
     pub is_lent: bool,
+    /// Where the last such call stands.
+    pub lent_at: u32,
+    /// What the call that acquired it is known to have returned, where that is only guessed to mean success.
+    pub verdict: Range,
     pub time: Time,
 }
 
 pub const LOCK: Name = "lock";
+/// The family of whatever a local struct holds. The resource's value is the struct's address.
+pub const CONTENTS: Name = "contents";
 
 /// What a call did that depends on how it ended, which a test of its result will tell.
 pub struct Pending<'a> {
@@ -95,6 +101,8 @@ pub struct Pending<'a> {
     pub source: Source,
     /// For each argument that pointed to something unset, that binding.
     pub unset: Vec<(usize, Binding<'a>)>,
+    /// The parameters that had been written through before the call.
+    pub written: u64,
 }
 
 #[derive(Clone, Default)]
@@ -237,7 +245,7 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Whether any test has said anything about a number.
+    /// Whether any test has said anything about a number, other than what it is not less than.
     pub fn is_tested(&self, terms: &Terms, value: Value) -> bool {
         fn has(terms: &Terms, whole: Value, part: Value) -> bool {
             whole == part
@@ -247,7 +255,8 @@ impl<'a> State<'a> {
                     _ => false,
                 }
         }
-        self.facts.iter().any(|fact| fact.test.is_some() && has(terms, fact.value, value))
+        let is_floor = |fact: &Fact| fact.bounds[0].is_some() && fact.bounds[1].is_none() && fact.value == value;
+        self.facts.iter().any(|fact| fact.test.is_some() && has(terms, fact.value, value) && !is_floor(fact))
             || self
                 .relations
                 .iter()

@@ -10,6 +10,9 @@ use crate::c::Name;
 use crate::c::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::c::types::Type;
 
+/// The most items of an initializer that are followed.
+const ITEMS: usize = 10;
+
 impl<'a> Solver<'a> {
     /// Returns the states that run off its end.
     pub(super) fn execute(&mut self, statement: &'a Stmt, mut states: States<'a>) -> States<'a> {
@@ -27,17 +30,20 @@ impl<'a> Solver<'a> {
                 states.iter_mut().for_each(|state| all.iter().for_each(|one| self.declare(state, one)))
             }
             StmtKind::Block(all) => return self.block(statement, all, states, ends_branch),
-            StmtKind::If(..) => return self.choose(statement, states, ends_branch),
-            StmtKind::Loop(own) => return self.run_loop(statement, own, states, ends_branch),
-            StmtKind::Switch(subject, body) => return self.switch(statement, subject, body, states),
-            StmtKind::Case(..) | StmtKind::Default => return self.enter_case(statement, states),
-            StmtKind::Label(name) => return self.arrive(statement, name, states),
+            StmtKind::If(..) => states = self.choose(statement, states, ends_branch),
+            StmtKind::Loop(own) => states = self.run_loop(statement, own, states, ends_branch),
+            StmtKind::Switch(subject, body) => states = self.switch(statement, subject, body, states),
+            StmtKind::Case(..) | StmtKind::Default => states = self.enter_case(statement, states),
+            StmtKind::Label(name) => states = self.arrive(statement, name, states),
             StmtKind::Goto(name) => return self.jump(statement, name, states),
             StmtKind::Break | StmtKind::Continue => return self.cut_short(statement, states),
             StmtKind::Return(value) => {
                 self.give_back(statement, value.as_ref(), states);
                 return Vec::new();
             }
+        }
+        if !matches!(statement.kind, StmtKind::Declaration(_) | StmtKind::Empty) {
+            self.last_fork = statement.span.end;
         }
         states.retain(|state| !state.is_dead);
         states
@@ -77,15 +83,22 @@ impl<'a> Solver<'a> {
                 _ => Some(self.evaluate(state, expr)),
             };
             let is_unknown_macro = matches!(expr.kind, ExprKind::Global(_, None));
-            let may_exit = |this: &mut Self| {
-                matches!(expr.uncast().kind, ExprKind::Call(..)) && this.summary_of(expr.uncast()).may_exit
-            };
-            if is_unknown_macro || ends_branch && may_exit(self) {
+            if is_unknown_macro || ends_branch && self.may_not_return(expr.uncast()) {
                 self.decide(state, expr, Turn::MayExit);
             }
         }
         states.retain(|state| !state.is_dead);
         states
+    }
+
+    /// A function that we have read ends the program only if a message or a level tells it to.
+    fn may_not_return(&mut self, call: &Expr) -> bool {
+        let ExprKind::Call(_, arguments) = &call.kind else { return false };
+        let summary = self.summary_of(call);
+        let is_report = arguments.is_empty()
+            || arguments.iter().any(|own| own.is_constant() || own.any(&|part| part.string().is_some()));
+        let is_release = (0..arguments.len()).any(|index| self.is_release(call, &summary, index)) && !is_report;
+        summary.may_exit && !is_release && (is_report || summary.source != super::Source::Body)
     }
 
     /// The last statement of `({ … })` gives its value.
@@ -98,19 +111,42 @@ impl<'a> Solver<'a> {
         let Some(index) = target.variable().filter(|&index| !self.function.variables[index].is_static) else { return };
         let place = self.terms.place(Location::Local(index));
         self.forget(state, |this, binding| this.terms.is_inside(binding.place, place));
-        if value.is_some() {
+        if let Some(value) = value {
             self.evaluate(state, expr);
+            self.bind_items(state, expr, target, value);
         } else if self.can_be_unset(&target.ty) || self.is_assigned[index] {
             let unset = self.terms.value(Term::Unset(place), Range::ANY);
             self.bind(state, place, unset, Some(expr), &target.ty);
         }
     }
 
+    /// The constants that a short array starts with, and the zeros of a struct.
+    fn bind_items(&mut self, state: &mut State<'a>, declaration: &'a Expr, target: &'a Expr, list: &'a Expr) {
+        let ExprKind::List(items) = &list.kind else { return };
+        let is_zeros = items.iter().all(|item| item.constant == Some(0)) && self.has_separate_members(&target.ty);
+        if let Some(index) =
+            target.variable().filter(|&index| is_zeros && self.depth.is_none() && !self.is_exposed[index])
+        {
+            let place = self.terms.place(Location::Local(index));
+            return self.bind_zeros(state, place, declaration);
+        }
+        let Some(element) = target.ty.target().filter(|own| own.is_integer() || own.is_pointer()) else { return };
+        let is_in_order = list.is_written() && list.operator.start == list.span.start;
+        if self.depth.is_some() || !is_in_order || !(2..=ITEMS).contains(&items.len()) {
+            return;
+        }
+        let first = self.read(state, target, false);
+        for (item, index) in items.iter().zip(0..) {
+            let Some(number) = item.constant else { continue };
+            let (index, value) = (self.terms.constant(index), self.terms.constant(element.wrap(number)));
+            let address = self.advance(first, &target.ty, index);
+            let place = self.terms.place(Location::Pointee(address));
+            self.bind(state, place, value, Some(declaration), element);
+        }
+    }
+
     fn can_be_unset(&self, ty: &Type) -> bool {
-        ty.is_number()
-            || ty.is_pointer()
-            || ty.is_array()
-            || ty.record(&self.scope).is_some_and(|record| !record.overlaps())
+        ty.is_number() || ty.is_pointer() || ty.is_array() || self.has_separate_members(ty)
     }
 
     /// Evaluates a condition in each state. Returns the states in which it holds, and the others.
@@ -214,7 +250,7 @@ impl<'a> Solver<'a> {
             }
             self.settle(&mut state);
             if is_open {
-                self.decide(&mut state, case.map_or(subject, |(low, _)| low), self.test_turn(true));
+                self.decide(&mut state, case.map_or(subject, |(low, _)| low), self.test_turn(true, false));
             }
             taken.extend((!state.is_dead).then_some(state));
         }

@@ -50,16 +50,24 @@ impl Path {
     pub fn parameter(index: usize) -> Self {
         Self { start: Start::Parameter(index), steps: Vec::new() }
     }
+
+    pub fn is_parameter(&self, index: usize) -> bool {
+        self.start == Start::Parameter(index) && self.steps.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// With the family of the release.
     Releases(Path, Name),
+    /// It fails, and leaves with the caller what it would have taken over.
+    Declines(Path),
     Locks(Path),
     Unlocks(Path),
     /// It stores a new resource of a family at an address.
     Gives(Path, Name),
+    /// The struct at an address now holds something to release.
+    Fills(Path),
     /// It stores this number at an address.
     Sets(Path, i128),
     /// It writes nothing through this parameter.
@@ -106,13 +114,29 @@ pub struct Parameter {
     pub is_written: Answer,
     /// Whether it goes through the pointer on every path.
     pub is_used: bool,
+    /// Whether it goes through the pointer on some path, and never tests it.
+    pub is_trusted: bool,
     /// Whether it releases it on some path.
     pub may_release: bool,
+    /// Whether it releases something that it finds through it.
+    pub releases_members: bool,
     /// Whether it releases it only if it succeeds, as `realloc` does.
     pub is_moved: bool,
     pub is_external: bool,
     /// The parameters whose product is how many bytes of it are used.
     pub size: Vec<usize>,
+    /// The parameter that says how many elements it has.
+    pub count: Option<usize>,
+    /// The parameter that every call uses as an index into it.
+    pub index: Option<usize>,
+    /// The indexes of it that every call accesses.
+    pub reach: Option<Range>,
+    /// What it must be, as a divisor or as an index.
+    pub domain: Option<Range>,
+    /// The width of the number that is shifted by it.
+    pub shifts: Option<i128>,
+    /// The members that it may read before it writes anything. An empty name is what it points to itself.
+    pub reads: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -167,12 +191,21 @@ pub struct Summary {
     pub outcomes: Vec<Outcome>,
     /// Whether those are all that the code can do in any build. A stub or a shortened loop leaves this false.
     pub is_exhaustive: bool,
+    /// Whether it does nothing but return one constant, and another definition may take its place.
+    pub is_idle: bool,
+    /// The constant that its last statement returns, unless that is where failures jump to.
+    pub last_result: Option<i128>,
     pub parameters: Vec<Parameter>,
     /// What holds for the arguments after those.
     pub rest: Parameter,
     /// Whether it may end the program, for all that we know.
     pub may_exit: bool,
     pub writes_globals: bool,
+    pub may_allocate: bool,
+    /// Whether its result is all that it is for.
+    pub is_pure: bool,
+    /// Whether its declaration says that its result must be used.
+    pub must_use: bool,
     /// Whether it may release a lock that its caller holds.
     pub may_unlock: bool,
     pub returns_twice: bool,
@@ -183,11 +216,16 @@ pub struct Summary {
     /// The parameters whose product is the size of the result.
     pub size: Vec<usize>,
     pub is_unset: bool,
+    pub is_zeroed: bool,
+    /// Whether it sets each byte of its first argument to its second.
+    pub fills: bool,
     /// The parameter that the result points into, is no more than, or is the length of.
     pub inside: Option<usize>,
     pub at_most: Option<usize>,
     pub length_of: Option<usize>,
     pub is_external: bool,
+    /// Whether some path returns the length of a string, or what a read or a write has counted.
+    pub is_count: bool,
 }
 
 impl Summary {
@@ -197,6 +235,7 @@ impl Summary {
             outcomes: vec![Outcome::of(Range::ANY, Returns::Unknown)],
             may_exit: true,
             writes_globals: true,
+            may_allocate: true,
             ..Self::default()
         }
     }
@@ -222,7 +261,7 @@ impl Summary {
     pub fn releases(&self, index: usize) -> Option<Name> {
         let family = |outcome: &Outcome| {
             outcome.effects.iter().find_map(|effect| match effect {
-                Effect::Releases(path, family) if *path == Path::parameter(index) => Some(*family),
+                Effect::Releases(path, family) if path.is_parameter(index) => Some(*family),
                 _ => None,
             })
         };

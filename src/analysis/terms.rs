@@ -257,6 +257,9 @@ impl Terms {
             Location::Member(owner, _) => Some(owner),
             Location::Pointee(pointer) => match self.term(self.base(pointer)) {
                 Term::Elements(array) | Term::Address(array) => Some(array),
+                Term::Result(..) if self.base(pointer) != pointer => {
+                    self.by_location.get(&Location::Pointee(self.base(pointer))).copied()
+                }
                 _ => None,
             },
             _ => None,

@@ -38,6 +38,7 @@ pub struct Variable {
     pub is_static: bool,
     /// Whether an attribute may run code on it when it goes out of scope.
     pub has_cleanup: bool,
+    pub is_cleanup_stated: bool,
 }
 
 #[derive(Debug)]
@@ -135,7 +136,7 @@ pub enum ExprKind {
     Cast(Box<Expr>),
     /// The measured type, and the operand, which is not evaluated.
     SizeOf(Type, Option<Box<Expr>>),
-    /// An initializer list or a compound literal.
+    /// An initializer list or a compound literal. Its operator is its last designator, if it has any.
     List(Vec<Expr>),
     /// `({ … })`
     Block(Box<Stmt>),
@@ -165,6 +166,26 @@ pub fn negated(operator: Name) -> Name {
         ">=" => "<",
         "==" => "!=",
         _ => "==",
+    }
+}
+
+impl Definition {
+    /// What its last statement returns.
+    pub fn last_value(&self) -> Option<&Expr> {
+        self.last_return()?.expressions().next()
+    }
+
+    /// Its last statement, through any macro, if that is a `return`.
+    pub fn last_return(&self) -> Option<&Stmt> {
+        let mut last = &self.body;
+        loop {
+            last = match &last.kind {
+                StmtKind::Block(all) => all.iter().rfind(|own| !matches!(own.kind, StmtKind::Empty))?,
+                StmtKind::Loop(own) if own.runs_once() => &own.body,
+                StmtKind::Return(_) => return Some(last),
+                _ => return None,
+            };
+        }
     }
 }
 

@@ -90,3 +90,18 @@ pub fn fold(operator: &str, a: i128, b: i128) -> Option<i128> {
         _ => return None,
     })
 }
+
+/// The fewest bytes that a printf format writes, if its strings are empty.
+pub fn least_printed(format: &str) -> i128 {
+    let (mut least, mut rest) = (0, format);
+    while let Some((text, after)) = rest.split_once('%') {
+        let Some(end) = after.find(|letter: char| !"-+ #'0123456789.*$hlzjtLq".contains(letter)) else { break };
+        let (flags, letter) = (&after[..end], after[end..].chars().next().unwrap_or_default());
+        let width = flags.trim_start_matches(['-', '+', ' ', '#', '0']).split(|own: char| !own.is_ascii_digit()).next();
+        let width = width.filter(|_| !flags.contains('$')).and_then(|own| own.parse::<u16>().ok()).unwrap_or(0);
+        let is_filled = "diuxXocfeg%".contains(letter) && !flags.contains('.');
+        least += text.len() as i128 + i128::from(width).max(is_filled.into());
+        rest = &after[end + letter.len_utf8()..];
+    }
+    least + if rest.contains('%') { 0 } else { rest.len() as i128 }
+}

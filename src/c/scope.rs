@@ -33,3 +33,15 @@ pub struct Declared {
     pub ty: Type,
     pub attributes: Vec<Attribute>,
 }
+
+impl Declared {
+    /// The number in a `const` variable, if all its definitions agree and the linker cannot replace them.
+    pub fn fixed_value(&self) -> Option<i128> {
+        let is_fixed = self.ty.is_const && self.ty.is_integer() && !self.ty.is_volatile;
+        let initializers = self.attributes.iter().filter(|own| is_fixed && own.name == Attribute::INITIALIZER);
+        let mut values = initializers.map(|own| super::literals::number(own.arguments.first()?).1);
+        let first = values.next()??;
+        let is_replaceable = self.attributes.iter().any(|own| matches!(own.name, "weak" | Attribute::UNKNOWN));
+        (values.all(|other| other == Some(first)) && !is_replaceable).then(|| self.ty.wrap(first))
+    }
+}

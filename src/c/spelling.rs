@@ -69,3 +69,40 @@ pub fn counterparts(name: &str) -> Vec<String> {
     all.dedup();
     all
 }
+
+/// Whether a name is another with one slip of the finger: a letter wrong, lost or added, or two exchanged. Names that
+/// differ in a digit or in opposite parts are two names.
+pub fn is_misspelling(name: &str, other: &str) -> bool {
+    let (a, b) = c::difference(name, other);
+    let is_one_slip = match (a, b) {
+        ([first, second], [third, fourth]) => first == fourth && second == third,
+        _ => a.len().max(b.len()) == 1,
+    };
+    is_one_slip
+        && name.len().max(other.len()) >= 4
+        && !a.iter().chain(b).any(u8::is_ascii_digit)
+        && renaming(name, other).is_none()
+}
+
+/// Every name that `name` is a misspelling of, and those that have two of its parts exchanged.
+pub fn misspellings(name: &str) -> Vec<String> {
+    let letters = if c::is_upper(name) { 'A'..='Z' } else { 'a'..='z' };
+    let mut all = Vec::new();
+    for at in (0..=name.len()).filter(|_| name.is_ascii() && name.len() <= 64) {
+        let (head, tail) = name.split_at(at);
+        let rest = tail.get(1..).unwrap_or_default();
+        for letter in letters.clone().chain(['_']) {
+            all.extend([format!("{head}{letter}{tail}"), format!("{head}{letter}{rest}")]);
+        }
+        all.push(format!("{head}{rest}"));
+        all.extend(rest.get(..1).map(|second| format!("{head}{second}{}{}", &tail[..1], &rest[1..])));
+    }
+    all.retain(|other| is_misspelling(name, other));
+    let parts: Vec<_> = name.split('_').collect();
+    for at in 2..parts.len() {
+        let mut turned = parts.clone();
+        turned.swap(at - 1, at);
+        all.push(turned.join("_"));
+    }
+    all
+}

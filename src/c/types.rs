@@ -94,6 +94,8 @@ pub struct Attribute {
 impl Attribute {
     /// Stands for a macro in an attribute's place that the project does not define.
     pub const UNKNOWN: Name = "?";
+    /// Stands for a global's initializer, which is its argument if it is one number.
+    pub const INITIALIZER: Name = "=";
 
     /// The arguments of the attribute with a name.
     pub fn find<'a>(all: &'a [Self], name: &str) -> Option<&'a [Name]> {
@@ -104,6 +106,18 @@ impl Attribute {
 impl From<TypeKind> for Type {
     fn from(kind: TypeKind) -> Self {
         Self { kind, ..Self::default() }
+    }
+}
+
+impl Signature {
+    /// Whether two declarations can be of one function: they take as many arguments, and no two different structs.
+    pub fn takes_same(&self, other: &Self) -> bool {
+        let is_other = |(a, b): (&Member, &Member)| {
+            a.ty.target()
+                .zip(b.ty.target())
+                .is_some_and(|(a, b)| a.is_record() && b.is_record() && a.same(b) == Some(false))
+        };
+        self.parameters.len() == other.parameters.len() && !self.parameters.iter().zip(&other.parameters).any(is_other)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::change::Lines;
 use crate::finding::{Finding, Level, Proposer, Step};
 use crate::model::Text;
 use crate::patch::Patched;
-use crate::rules::{BLOCKS, Flaw};
+use crate::rules::{BLOCKS, Change, Flaw};
 
 /// A flaw this many lines from a new line is looked for too, since the BiLSTM may be seeing its echo.
 pub(super) const ECHO: usize = 2;
@@ -44,6 +44,22 @@ impl Detector<'_> {
         };
         let review = |item: Range<usize>| reviewer.review(item, &matters, &|open| self.suggest(text, open));
         unit.functions_on(source, lines).into_par_iter().flat_map_iter(review).collect()
+    }
+
+    /// The findings for what a change breaks on lines that it has not touched.
+    pub fn broken(
+        &self,
+        source: &Source,
+        lines: &Lines,
+        unit: &Unit,
+        old: &dyn Fn() -> Option<Vec<u8>>,
+    ) -> Vec<Finding> {
+        let is_new = |byte| lines.contains(source.line_of_byte(byte));
+        let flaws = Change { program: unit.program, file: unit.file, is_new: &is_new }.broken(old);
+        let finding = |flaw| self.of_flaw(source, lines, unit, Patched { flaw, patches: Vec::new(), is_sure: false });
+        let mut findings: Vec<_> = flaws.into_iter().filter_map(finding).collect();
+        super::silence::mark(unit.path, source, &self.policy.ignored, &mut findings);
+        findings.into_iter().map(|(_, finding)| finding).collect()
     }
 
     /// The BiLSTM's likeliest edits of some code that is known to be wrong.

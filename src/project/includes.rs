@@ -9,6 +9,8 @@ use super::{File, LIBRARY_INDEX, Project};
 
 /// The most files that one `#include` may mean.
 const RIVALS: usize = 4;
+/// How many of the files near a header are asked whether they include it.
+const NEAREST: usize = 200;
 
 /// All that a file includes, at any depth.
 pub(super) struct Closure {
@@ -48,6 +50,14 @@ impl Project<'_> {
             }
             Arc::new(closure)
         })
+    }
+
+    /// The source files that include a header, the nearest first.
+    pub fn includers(&self, header: File) -> Vec<File> {
+        let all = (0..if self.is_header(header) { self.tree.len() } else { 0 }).map(|file| self.listed(file));
+        let mut sources: Vec<_> = all.filter(|&file| !self.is_header(file)).collect();
+        sources.sort_by_key(|&file| std::cmp::Reverse(closeness(self.path(file), self.path(header))));
+        sources.into_iter().take(NEAREST).filter(|&file| self.closure(file).contains(header)).collect()
     }
 
     fn included(&self, file: File) -> Arc<[File]> {

@@ -173,6 +173,14 @@ impl<'a> Project<'a> {
         })
     }
 
+    /// The name of each function of a file, and where that stands.
+    pub fn function_names(&self, file: File) -> Vec<(Name, usize)> {
+        let entries = outline(self.text(file)).into_iter().filter(|entry| entry.role == Role::Function);
+        let name =
+            |entry: &crate::c::outline::Entry| crate::c::intern(&self.text(file)[entry.name.clone()].to_str_lossy());
+        entries.map(|entry| (name(&entry), entry.name.start)).collect()
+    }
+
     /// A function, once for each configuration of its `#if`s.
     pub fn parse(&self, item: &Item) -> Vec<Definition> {
         let parse = |text| parse_function(&self.scope(item.file), text, item.bytes.clone());
@@ -194,6 +202,13 @@ impl<'a> Project<'a> {
         let candidate =
             |(file, posting)| Candidate { file, posting, definition: OnceLock::new(), declared: OnceLock::new() };
         self.candidates.get_or(name, || self.postings(name, false).into_iter().map(candidate).collect())
+    }
+
+    /// Whether any file may declare or define a name. Unlike a look-up, this keeps nothing.
+    pub fn defines(&self, name: &str) -> bool {
+        let others = self.edited.iter().map(|edited| &edited.index).chain([&*LIBRARY_INDEX]);
+        self.tree.find(name, false).next().is_some()
+            || others.into_iter().any(|own| own.find(name, false).next().is_some())
     }
 
     /// The files that call a name, the nearest to `from` first.

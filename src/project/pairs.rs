@@ -35,9 +35,13 @@ impl Pairs {
         pieces(name).any(|piece| self.0.iter().filter_map(&verb).any(|verb| piece.eq_ignore_ascii_case(verb)))
     }
 
+    /// Whether a name says that it ends something, and does not only count its users down.
+    pub fn is_final(name: &str) -> bool {
+        ["free", "close"].iter().any(|verb| name.to_ascii_lowercase().contains(verb))
+    }
+
     pub fn may_release(&self, name: &str) -> bool {
-        let is_run_in = ["free", "close"].iter().any(|verb| name.to_ascii_lowercase().contains(verb));
-        is_run_in || self.any(name, |pair| Some(&pair.release))
+        Self::is_final(name) || self.any(name, |pair| Some(&pair.release))
     }
 
     pub fn may_acquire(&self, form: Form, name: &str) -> bool {

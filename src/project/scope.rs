@@ -7,7 +7,7 @@ use super::includes::Closure;
 use super::tree::closeness;
 use super::{Candidate, File, Item, Project};
 use crate::c::outline::Role;
-use crate::c::types::{Record, Type};
+use crate::c::types::{Record, Type, TypeKind};
 use crate::c::{Declarations, Declared, Macro, Meaning, Name, Scope, parse_declarations};
 
 /// A name with more declarations than this is unknown.
@@ -108,8 +108,12 @@ impl FileScope<'_> {
                 {
                     merged.ty = other.ty.clone();
                 }
-                (Some(a), Some(b)) if b.is_prototype && a.parameters.len() != b.parameters.len() => {
-                    merged.ty = Type::default()
+                (Some(a), Some(b)) if b.is_prototype && !a.takes_same(b) => merged.ty = Type::default(),
+                // Each may come with other members, which its tag then finds.
+                _ if merged.ty.is_record() && merged.ty.same(&other.ty) == Some(true) => {
+                    if let TypeKind::Record(Some(_), members) = &mut merged.ty.kind {
+                        *members = None;
+                    }
                 }
                 _ if merged.ty.is_array() && other.ty.is_array() && merged.ty.size().is_none() => {}
                 _ if merged.ty.same(&other.ty) != Some(true) => merged.ty = Type::default(),
@@ -168,6 +172,16 @@ impl FileScope<'_> {
             .first()
             .map(|own| own.file)
             .filter(|file| *file != File::Library)
+    }
+
+    /// Whether a struct is defined in this file, which no other includes.
+    pub fn is_private_record(&self, ty: &Type) -> bool {
+        let (name, role) = match ty.kind {
+            crate::c::types::TypeKind::Record(Some(tag), _) => (Some(tag), Role::Tag),
+            _ => (ty.alias, Role::Typedef),
+        };
+        let all = name.map(|name| self.project.candidates(name)).unwrap_or_default();
+        !self.is_header() && self.visible(&all, &[role]).first().is_some_and(|own| own.file == self.file)
     }
 
     /// Whether any file defines a macro of this name, visible or not.

@@ -165,6 +165,13 @@ impl<'a> Context<'a> {
         call.call().is_some_and(|(name, _)| names.contains(&name) && self.scope.standard(name).is_some())
     }
 
+    /// Whether a call gives 0 when two strings or blocks are equal. A project's own is known by the end of its name.
+    pub fn is_ordering(&self, call: &Expr) -> bool {
+        let ends = ["strcmp", "strncmp", "strcasecmp", "strncasecmp", "stricmp", "strnicmp", "memcmp"];
+        call.call().is_some_and(|(name, _)| !call.ty.is_bool() && ends.iter().any(|end| name.ends_with(end)))
+            || self.summary(call).is_some_and(|own| own.convention == Some(crate::analysis::Convention::Order))
+    }
+
     /// Whether a statement always jumps away or ends the program.
     pub fn leaves(&self, statement: &Stmt) -> bool {
         statement.ends_in_jump() || self.exits(statement)

@@ -65,6 +65,7 @@ kinds! {
     MissingReturn "missing-return" Some(758), "A function can end without its result";
     WrongResultTest "wrong-result-test" Some(253), "A result is tested for what the function never returns";
     TypeMismatch "type-mismatch" Some(686), "A member or an argument disagrees with its declaration";
+    DroppedResult "dropped-result" Some(252), "A call's result is needed, and is thrown away";
 }
 
 impl Kind {

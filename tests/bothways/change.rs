@@ -285,3 +285,51 @@ fn a_new_file_makes_a_partial_clone_fetch_nothing() {
         repo.git("remote set-url origin /nowhere");
     }
 }
+
+/// The findings on a change to one file of a committed project, each with its file, line and message.
+fn broken_by(files: &[(&str, &str)], path: &str, old: &str, new: &str) -> Vec<String> {
+    let repo = Repo::empty();
+    files.iter().for_each(|(path, text)| repo.stage(path, text));
+    repo.git("commit --quiet --message=start");
+    repo.stage(path, repo.read(path).replace(old, new));
+    let line = |finding: &serde_json::Value| {
+        format!("{}:{} {}", finding["path"].as_str().unwrap(), finding["line"], finding["message"].as_str().unwrap())
+    };
+    repo.findings("").iter().map(line).collect()
+}
+
+#[test]
+fn a_change_that_breaks_an_old_line_is_reported_where_it_is() {
+    let files = [
+        ("slots.h", "#define SLOTS 8\nextern int slots[SLOTS];\nint *slot_of(int key);\nvoid show(char *text);\n"),
+        (
+            "slots.c",
+            "#include \"slots.h\"\nint *slot_of(int key)\n{\n    return &slots[key & 3];\n}\n\
+             void show(char *text)\n{\n    puts(text);\n}\n",
+        ),
+        (
+            "main.c",
+            "#include \"slots.h\"\nint last(void) { return slots[7]; }\nint get(int key) { return *slot_of(key); }\n\
+             void greet(const char *name) { char *text = strdup(name); if (text) show(text); free(text); }\n",
+        ),
+    ];
+    assert_eq!(
+        broken_by(&files, "slots.c", "    return &", "    if (key > 99)\n        return NULL;\n    return &"),
+        ["slots.c:5 `slot_of` can now return null, which breaks main.c:3"]
+    );
+    assert_eq!(
+        broken_by(&files, "slots.c", "puts(text);\n", "puts(text);\n    free(text);\n"),
+        ["slots.c:9 `show` now releases `text`, which breaks main.c:4"]
+    );
+    assert_eq!(
+        broken_by(&files, "slots.h", "SLOTS 8", "SLOTS 4"),
+        ["slots.h:1 `slots` is now shorter, which breaks main.c:2"]
+    );
+    assert_eq!(
+        broken_by(&files, "slots.h", "[SLOTS]", "[6]"),
+        ["slots.h:2 `slots` is now shorter, which breaks main.c:2"]
+    );
+    for (path, old, new) in [("slots.h", "SLOTS 8", "SLOTS 16"), ("slots.c", "key & 3", "key & 7")] {
+        assert_eq!(broken_by(&files, path, old, new), [""; 0]);
+    }
+}

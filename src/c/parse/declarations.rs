@@ -183,6 +183,9 @@ impl Parser<'_> {
                 self.declarator(specifiers.ty.clone()).filter(|(member, _)| !member.name.is_empty())?;
             if self.eat("=") {
                 member.ty = self.sized_by_initializer(member.ty);
+                let is_number = self.token(self.at).kind == Kind::Number && matches!(self.peek(1), "," | ";");
+                let arguments = if is_number { vec![self.peek(0)] } else { Vec::new() };
+                member.attributes.push(Attribute { name: Attribute::INITIALIZER, arguments });
                 while !matches!(self.peek(0), "," | ";" | "") {
                     self.skip();
                 }
@@ -237,6 +240,7 @@ impl Parser<'_> {
             is_parameter: false,
             is_static: specifiers.is_static,
             has_cleanup: has("cleanup") || has(Attribute::UNKNOWN),
+            is_cleanup_stated: has("cleanup"),
         });
         self.bind(member.name, Local::Variable(index));
         index

@@ -222,8 +222,10 @@ impl Parser<'_> {
             return self.assignment();
         }
         let mut items = Vec::new();
+        let mut operator = start;
         while !self.eat("}") {
             while matches!(self.peek(0), "." | "[") {
+                operator = self.at;
                 self.eat(".");
                 self.skip();
                 self.eat("=");
@@ -234,7 +236,7 @@ impl Parser<'_> {
             items.push(self.nested(Self::initializer)?);
             self.eat(",");
         }
-        self.node(ExprKind::List(items), start, start)
+        self.node(ExprKind::List(items), start, operator)
     }
 
     pub(super) fn primary(&mut self) -> Option<Expr> {

@@ -1,5 +1,5 @@
 use crate::analysis::Dialect;
-use crate::c::types::{Rank, Type, TypeKind};
+use crate::c::types::{Attribute, Rank, Type, TypeKind};
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
@@ -19,6 +19,8 @@ pub static RULE: Rule = Rule {
         r#"static void say(const char *format, ...) { va_list list; va_start(list, format); vprintf(format, list); va_end(list); }
 void show(int a, int b) { say("%d %d\n", a«¦, b»); }"#,
         r#"double ask(void) { double x = 0; scanf("%«f¦lf»", &x); return x; }"#,
+        r#"int ask(void) { char word[8]; return scanf("%«8¦7»s", word); }"#,
+        r#"void show(const char *given) { const char *name = «NULL¦given»; printf("%s\n", name); }"#,
     ],
     correct: &[
         r#"void f(char *name, size_t n) { printf("%-*s %zu%% %m\n", 8, name, n); }"#,
@@ -27,7 +29,7 @@ void f(int code) { say("%s: %e", "open", code); }"#,
         r#"typedef WIDE (CALLED *handler)(int code);
 void f(void) { static WIDE count; printf("%ld", count); }"#,
     ],
-    checks: &[Check::Call(check)],
+    checks: &[Check::Call(check), Check::Call(unfit_text)],
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +46,7 @@ struct Conversion {
     /// From the length to the letter, as in `llu`.
     letters: String,
     written: String,
+    width: Option<i128>,
 }
 
 /// None if it has a letter or a position that we do not know.
@@ -51,13 +54,14 @@ fn conversions(format: &str, dialect: Dialect) -> Option<Vec<Conversion>> {
     let (mut all, mut rest, is_scan) = (Vec::new(), format, dialect == Dialect::Scanf);
     while let Some((_, after)) = rest.split_once('%') {
         let (flags, after) = after.split_at(after.find(|letter| !"-+ #'0123456789.*".contains(letter))?);
-        let (length, after) = after.split_at(after.find(|letter| !"hlzjtL".contains(letter))?);
+        let windows = ["I64", "I32"].into_iter().find(|own| after.starts_with(own)).map(str::len);
+        let (length, after) = after.split_at(windows.or(after.find(|letter| !"hlzjtLq".contains(letter)))?);
         let letter = after.chars().next()?;
         rest = if letter == '[' { after.get(2..)?.split_once(']')?.1 } else { &after[letter.len_utf8()..] };
         let size = match length {
-            "" => Some(4),
+            "" | "I32" => Some(4),
             "h" | "hh" => Some(if is_scan { 4 >> length.len() } else { 4 }),
-            "ll" | "j" | "L" => Some(8),
+            "ll" | "j" | "L" | "q" | "I64" => Some(8),
             _ => None,
         };
         let class = match letter {
@@ -65,25 +69,29 @@ fn conversions(format: &str, dialect: Dialect) -> Option<Vec<Conversion>> {
             'm' if !is_scan => continue,
             'c' if is_scan => Class::Text,
             'd' | 'i' | 'u' | 'x' | 'X' | 'o' | 'c' => Class::Integer(size),
-            'f' | 'F' | 'g' | 'G' | 'e' | 'E' => Class::Real(if length == "L" {
-                16
-            } else if is_scan && length.is_empty() {
-                4
-            } else {
-                8
-            }),
+            'f' | 'F' | 'g' | 'G' | 'e' | 'E' | 'a' | 'A' if !is_scan || letter != 'a' => {
+                Class::Real(if length == "L" {
+                    16
+                } else if is_scan && length.is_empty() {
+                    4
+                } else {
+                    8
+                })
+            }
             's' | '[' if length.is_empty() => Class::Text,
             'p' => Class::Pointer,
             'n' if is_scan => Class::Integer(size),
             _ => return None,
         };
-        let star = || Conversion { class: Class::Integer(None), letters: String::new(), written: "*".into() };
+        let star =
+            || Conversion { class: Class::Integer(None), letters: String::new(), written: "*".into(), width: None };
         all.extend(flags.matches('*').filter(|_| !is_scan).map(|_| star()));
         if !is_scan || !flags.contains('*') {
             all.push(Conversion {
                 class,
                 letters: format!("{length}{letter}"),
                 written: format!("%{flags}{length}{letter}"),
+                width: flags.parse().ok(),
             });
         }
     }
@@ -125,16 +133,46 @@ fn letters_for(ty: &Type, old: &str, is_scan: bool) -> Option<String> {
     })
 }
 
-fn check<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
+/// A call's format, what that asks for, and the values that follow it.
+fn read_call<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<(&'a Expr, Dialect, Vec<Conversion>, &'a [Expr])> {
     let (_, arguments) =
         call.call().filter(|(_, given)| given.iter().any(|own| own.string().is_some() || own.call().is_some()))?;
     let format = cx.summary(call)?.format.filter(|format| format.has_values)?;
     let mut literal = arguments.get(format.index)?.uncast();
-    if cx.calls_library(literal, &["gettext", "dgettext"]) {
-        literal = literal.children().last()?;
+    // A translation has the conversions of its original.
+    if let ExprKind::Call(callee, given) = &literal.kind
+        && let ExprKind::Global(name, declared) = &callee.kind
+        && (name.contains("gettext")
+            || declared.as_ref().is_some_and(|own| Attribute::find(&own.attributes, "format_arg").is_some()))
+    {
+        literal = given.last()?;
     }
-    let (wanted, values) = (conversions(literal.string()?, format.dialect)?, &arguments[format.index + 1..]);
-    let is_scan = format.dialect == Dialect::Scanf;
+    Some((literal, format.dialect, conversions(literal.string()?, format.dialect)?, &arguments[format.index + 1..]))
+}
+
+/// `%8s` scanned into eight bytes, and `%s` of a null pointer.
+fn unfit_text<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
+    let (_, dialect, wanted, values) = read_call(cx, call).filter(|own| own.2.len() == own.3.len())?;
+    let mut texts = wanted.iter().zip(values).filter(|(own, value)| own.class == Class::Text && value.is_exact);
+    texts.find_map(|(own, value)| {
+        if dialect == Dialect::Printf {
+            let is_null = (value.ty.is_pointer() && value.variable().is_some()
+                || matches!(value.kind, ExprKind::Number))
+                && cx.flow.range(value) == Range::ZERO
+                && !own.written.contains('.');
+            let flaw = Flaw::new(value.span, LIKELY, format!("{} is null here, and `%s` prints it", cx.quote(value)));
+            return (is_null && !cx.function.has_conditionals).then(|| flaw.cwe(476).open(value.span));
+        }
+        let (size, needed) =
+            (value.ty.size().filter(|_| value.ty.is_array())?, own.width? + i128::from(own.letters != "c"));
+        let message = format!("`{}` writes up to {needed} bytes, and {} has {size}", own.written, cx.quote(value));
+        (needed > size).then(|| Flaw::new(value.span, CERTAIN, message).cwe(787))
+    })
+}
+
+fn check<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
+    let (literal, dialect, wanted, values) = read_call(cx, call)?;
+    let is_scan = dialect == Dialect::Scanf;
     let through = cx.step_into(call, if is_scan { "takes a scanf format" } else { "takes a printf format" });
     // An unknown macro may stand for several arguments.
     let is_open = values.iter().any(|value| {
@@ -167,7 +205,9 @@ fn check<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
     if is_width
         && (!value.is_place() && value.call().is_none()
             || conversion.class == Class::Integer(Some(8)) && ty.alias.is_some_and(|alias| !alias.contains("32")))
-        || is_width && ty.alias.is_some_and(|alias| alias != "size_t" && !alias.contains("64") && !alias.contains("32"))
+        || is_width
+            && !matches!(ty.kind, TypeKind::Integer(Rank::LongLong, _))
+            && ty.alias.is_some_and(|alias| alias != "size_t" && !alias.contains("64") && !alias.contains("32"))
     {
         return None;
     }

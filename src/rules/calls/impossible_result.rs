@@ -61,6 +61,7 @@ fn compared<'a>(cx: &Context<'a>, test: &'a Expr) -> Option<Flaw> {
         !cx.expressions.iter().any(|other| {
             other.id != test.id
                 && other.id != subject.id
+                && !matches!(cx.statement_of(other).kind, StmtKind::Return(_) if summary.source == Source::Library)
                 && (other.comparison().is_some() || other.is_place() && cx.is_tested(other))
                 && cx.flow.producer(other.comparison().map_or(other, |own| own.1)).is_some_and(|own| own.id == call.id)
         })
@@ -87,10 +88,14 @@ fn compared<'a>(cx: &Context<'a>, test: &'a Expr) -> Option<Flaw> {
     let mut verdicts = summary.outcomes.iter().map(|outcome| outcome.result.decides(operator, Range::exactly(value)));
     let verdict = verdicts.next()??;
     // A function that can only succeed has no failure to miss.
-    let is_for_failure =
-        value < 0 || value == 0 && matches!(operator, "<" | ">=") || value == 1 && matches!(operator, "==" | "!=");
+    let is_for_failure = value < 0
+        || value == 0 && matches!(operator, "<" | ">=" | ">")
+        || value == 1 && matches!(operator, "==" | "!=");
     let has_failure = call.ty.is_bool()
-        || summary.outcomes.iter().all(|outcome| outcome.result.single().is_some() || !outcome.result.contains(0))
+        || summary
+            .outcomes
+            .iter()
+            .all(|outcome| outcome.result.is_within(Range::new(0, 1)) || !outcome.result.contains(0))
             && summary.outcomes.len() <= 12;
     if !verdicts.all(|other| other == Some(verdict))
         || !is_for_failure
@@ -122,9 +127,15 @@ fn descriptor_as_truth<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw
             .1
             .first()
             .is_none_or(|next| !matches!(next.kind, StmtKind::If(..)) || !next.mentions(test.subject));
-    (cx.summary(call)?.convention == Some(Convention::Descriptor) && is_untested).then(|| {
-        let flaw = Flaw::new(condition.span, CERTAIN, format!("{} returns -1 when it fails, not 0", cx.callee(call)))
-            .since(call.span);
+    let summary = cx.summary(call)?;
+    let is_standard = summary.convention == Some(Convention::Descriptor);
+    ((is_standard || summary.allocates() == Some("close") && summary.result().low < 0) && is_untested).then(|| {
+        let flaw = Flaw::new(
+            condition.span,
+            confidence(is_standard, true),
+            format!("{} returns -1 when it fails, not 0", cx.callee(call)),
+        )
+        .since(call.span);
         flaw.guess(cx.replace(condition.span, format!("{} < 0", cx.code(test.subject.outer))))
     })
 }

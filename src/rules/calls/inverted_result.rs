@@ -1,11 +1,9 @@
-use crate::analysis::Convention;
 use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "inverted-result",
     kinds: &[Kind::InvertedTest, Kind::UnaryOperator],
-    finds: "A branch that handles a failure when the call has succeeded, `strcmp` without its `!`, and `strerror` of \
-        a negative number.",
+    finds: "A branch that handles a failure when the call has succeeded, and `strerror` of a negative number.",
     why: "Success is reported as failure, and the real failure goes on.",
     unless: "Success is the error here, as when a file must not exist.",
     faulty: &[
@@ -17,7 +15,6 @@ pub static RULE: Rule = Rule {
     }
     return 0;
 }"#,
-        r#"int quits(const char *line) { return «¦!»strcmp(line, "quit") || !strcmp(line, "exit"); }"#,
         "int step(void);
 void run(void) { int rc = step(); if (rc < 0) puts(strerror(«¦-»rc)); }",
         r#"static int save(int fd) { if (write(fd, "x", 1) < 0) return -1; return 0; }
@@ -26,11 +23,7 @@ int run(int fd) { int rc = save(fd); if («!rc¦rc») { puts("cannot save"); ret
     correct: &[
         "int create(const char *path, struct stat *facts) { if (stat(path, facts) == 0) { errno = EEXIST; perror(path); return -1; } return 0; }",
     ],
-    checks: &[
-        Check::Statement(success_as_failure),
-        Check::Expression(inverted_match),
-        Check::Call(negative_error_number),
-    ],
+    checks: &[Check::Statement(success_as_failure), Check::Call(negative_error_number)],
 };
 
 fn success_as_failure<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
@@ -77,31 +70,6 @@ fn success_as_failure<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw>
         Flaw::new(condition.operator, LIKELY, message)
             .steps(cx.step_into(call, "returns a negative number when it fails"))
             .guess(cx.negate(condition))
-    })
-}
-
-/// `strcmp(name, "a") || !strcmp(name, "b")`
-fn inverted_match<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
-    let compared = |test: &'a Expr| {
-        let test = cx.zero_test(test);
-        let (_, [subject, literal]) = test.subject.call()? else { return None };
-        let is_order = literal.string().is_some() && cx.summary(test.subject)?.convention == Some(Convention::Order);
-        is_order.then_some((subject, literal.string()?.to_ascii_lowercase(), test.holds_if_zero))
-    };
-    let (first, next) = match (expr.binary(), cx.parent(expr)) {
-        (Some(("||", left, right)), _) => (left.operands("||").pop()?, right),
-        (_, Parent::Stmt(Stmt { kind: StmtKind::If(_, _, Some(otherwise)), .. })) => {
-            (expr, otherwise.expressions().next().filter(|_| matches!(otherwise.kind, StmtKind::If(..)))?)
-        }
-        _ => return None,
-    };
-    let ((subject, text, matches), (same, other, _)) = (compared(first)?, compared(next)?);
-    (!matches && subject.same(same) && text != other && !subject.has_effects()).then(|| {
-        let message = format!(
-            "this is true when the strings differ, so the test at line {} sees only one string",
-            cx.line(next.span)
-        );
-        Flaw::new(first.span, CERTAIN, message).guess(cx.negate(first))
     })
 }
 

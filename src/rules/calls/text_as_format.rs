@@ -28,7 +28,18 @@ fn check<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
             let is_buffer = variable.ty.is_array()
                 && !variable.ty.target().is_some_and(|target| target.is_const)
                 && !cx.function.body.changes(own);
-            is_buffer || variable.is_parameter && !crate::c::has_piece(variable.name, &["fmt", "format"])
+            let is_alias = |other: &&Expr| {
+                other.assignment().is_some_and(|(target, value)| {
+                    target.same(own)
+                        && value.variable().is_some()
+                        && value.ty.is_array()
+                        && value.ty.target().is_some_and(|own| !own.is_const)
+                })
+            };
+            is_buffer
+                || cx.expressions.iter().any(is_alias)
+                    && cx.expressions.iter().any(|other| cx.calls_library(other, &["getenv", "fgets", "read", "recv"]))
+                || variable.is_parameter && !crate::c::has_piece(variable.name, &["fmt", "format"])
         }
         ExprKind::Index(list, _) => cx.function.name == "main" && list.variable() == Some(1),
         _ => cx.calls_library(own, &["getenv"]),

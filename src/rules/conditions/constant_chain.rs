@@ -18,13 +18,15 @@ int is_busy(enum state s) { return s != IDLE «||¦&&» s != DONE; }",
         "enum state { S_IDLE, S_BUSY, S_DONE };
 int rests(enum state s) { return s == S_IDLE || «¦s == »S_DONE; }",
         "int is_bad(int i, int count) { return i < 0 «&&¦||» i >= count; }",
+        "int is_bad(double share) { return share <= 0.0 «&&¦||» share > 100.0; }",
+        "int fits(long n, long min, long max) { return n >= min «||¦&&» n <= max; }",
     ],
     correct: &[
         "int is_digit(int c) { return c >= '0' && c <= '9'; }",
         "#define SLOTS 0
 int fits(int i) { return i >= 0 && i < SLOTS; }",
     ],
-    checks: &[Check::Expression(contradiction), Check::Expression(bare_constant)],
+    checks: &[Check::Expression(contradiction), Check::Expression(empty_range), Check::Expression(bare_constant)],
 };
 
 /// `x != A || x != B`, `x == A && x == B` and `x < 0 && x > 9`
@@ -80,4 +82,39 @@ fn bare_constant<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
             "",
         ))
     })
+}
+
+/// `share <= 0.0 && share > 100.0`, and `n >= min || n <= max`
+fn empty_range<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
+    let (joiner @ ("&&" | "||"), left, right) = expr.binary()? else { return None };
+    let as_conjunct = |test: &'a Expr| {
+        let (operator, subject, bound) = test.comparison().filter(|own| test.is_written() && !own.1.has_effects())?;
+        Some((if joiner == "&&" { operator } else { negated(operator) }, subject, bound))
+    };
+    let (subject, below, above) = match (as_conjunct(left.operands(joiner).pop()?)?, as_conjunct(right)?) {
+        (("<" | "<=", a, below), (">" | ">=", b, above)) | ((">" | ">=", a, above), ("<" | "<=", b, below))
+            if a.same(b) =>
+        {
+            (a, below, above)
+        }
+        _ => return None,
+    };
+    let value = |bound: &Expr| {
+        cx.code(bound.span).trim_end_matches(['f', 'F']).parse::<f64>().ok().filter(|_| bound.is_constant())
+    };
+    let (low, high) = (cx.last_name(below), cx.last_name(above));
+    let confidence = match (value(below).zip(value(above)), low.zip(high)) {
+        (Some((low, high)), _) if subject.ty.is_real() && low < high => CERTAIN,
+        (_, Some((low, high)))
+            if low.to_ascii_lowercase().replace("min", "max") == high.to_ascii_lowercase() && low != high =>
+        {
+            LIKELY
+        }
+        _ => return None,
+    };
+    let message = format!("this is {} whatever {} is", joiner == "||", cx.quote(subject));
+    Some(
+        Flaw::new(expr.operator, confidence, message)
+            .guess(cx.replace_operator(expr, if joiner == "&&" { "||" } else { "&&" })),
+    )
 }

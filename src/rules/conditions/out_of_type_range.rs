@@ -20,9 +20,10 @@ pub static RULE: Rule = Rule {
         "void clear(int *a, int n) { for («unsigned¦int» i = n - 1; i >= 0; i--) a[i] = 0; }",
         "int ends(FILE *in) { «char¦int» c = fgetc(in); return c == EOF; }",
         "int is_wide(«unsigned char¦unsigned» c) { return c == 256; }",
+        "void copy(int from) { char block[64]; «size_t¦ssize_t» got; while ((got = read(from, block, sizeof(block))) > 0) fwrite(block, 1, got, stdout); }",
     ],
     correct: &["int is_bad(unsigned i) { return i < 0 || i > 9; }", "int failed(size_t n) { return n == (size_t)-1; }"],
-    checks: &[Check::Expression(below_zero), Check::Expression(too_narrow)],
+    checks: &[Check::Expression(below_zero), Check::Expression(too_narrow), Check::Expression(failure_as_count)],
 };
 
 /// Gives the variable another type, if its declaration declares nothing else.
@@ -53,7 +54,10 @@ fn below_zero<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
     }
     let statement = cx.statement_of(expr);
     // Another bound beside it catches what has wrapped round.
-    let bounds = |other: &Expr| other.id != expr.id && other.comparison().is_some_and(|(_, own, _)| own.same(subject));
+    let bounds = |other: &Expr| {
+        other.id != expr.id
+            && other.comparison().is_some_and(|(operator, own, _)| own.same(subject) && operator != "==")
+    };
     if statement.expressions().any(|whole| whole.any(&bounds)) {
         return None;
     }
@@ -84,6 +88,25 @@ fn below_zero<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
         )
     });
     Some(flaw.steps(declared).guess(signed(&subject.ty).and_then(|ty| retype(cx, subject, &ty))))
+}
+
+/// `size_t n; while ((n = read(…)) > 0)`
+fn failure_as_count<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
+    let (">" | "<=", tested, zero) = expr.comparison().filter(|_| expr.origin == crate::c::Origin::Code)? else {
+        return None;
+    };
+    let subject =
+        Some(tested.changed().unwrap_or(tested)).filter(|own| own.ty.is_unsigned() && own.variable().is_some())?;
+    let call = cx.flow.producer(tested).filter(|own| zero.constant == Some(0) && own.ty.alias == Some("ssize_t"))?;
+    let is_other_test = |other: &&Expr| {
+        other.id != expr.id
+            && other.comparison().is_some_and(|own| own.1.uncast().same(subject) && own.2.constant != Some(0))
+    };
+    let message =
+        format!("{} is unsigned, so the -1 with which {} fails passes for a count", cx.quote(subject), cx.callee(call));
+    let flaw = Flaw::new(expr.operator, LIKELY, message).since(call.span);
+    (!cx.expressions.iter().any(is_other_test))
+        .then(|| flaw.guess(signed(&subject.ty).and_then(|ty| retype(cx, subject, &ty))))
 }
 
 /// `char c = getchar(); c == EOF`, and `byte == 256`

@@ -24,6 +24,10 @@ int name(struct job *job, const char *text)
         "int step(int);
 int run(void) { int rc = step(1); if (rc < 0) return rc; «¦rc = »step(2); if (rc < 0) return rc; return 0; }",
         "int make(char **out) { *out = malloc(8); if (!«¦*»out) return -1; return 0; }",
+        r#"int serve(int listener) { if (listener < 0) return 1; puts("ready"); int fd = dup(listener); if («listener¦fd» < 0) return 1; return close(fd); }"#,
+        "struct log { int level, least; };
+int level_of(const char *);
+int parse(struct log *log, char **words) { if (words[0]) { log->level = level_of(words[0]); if (log->level < 0) return 1; } if (words[1]) { log->least = level_of(words[1]); if (log->«level¦least» < 0) return 2; } return 0; }",
     ],
     correct: &["int f(int rc) { char *p = malloc(8); if (rc) { free(p); return 1; } free(p); return 0; }"],
     checks: &[Check::Statement(check)],
@@ -35,8 +39,9 @@ fn check<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
     let previous = before.last()?.expression().filter(|previous| previous.is_exact)?;
     let (target, call) =
         previous.assignment().map_or((None, previous), |(target, value)| (Some(target), value.uncast()));
-    let (operator, subject, bound) = match (cx.zero_test(condition), condition.comparison()) {
-        (_, Some((operator, subject, bound))) => (operator, subject, Range::exactly(bound.constant?)),
+    let first = condition.operands("||")[0].operands("&&")[0];
+    let (operator, subject, bound) = match (cx.zero_test(first), first.comparison()) {
+        (_, Some((operator, subject, bound))) => (operator, subject, Range::exactly(bound.uncast().constant?)),
         (test, _) => (if test.holds_if_zero { "==" } else { "!=" }, test.subject, Range::ZERO),
     };
     let is_candidate =
@@ -85,13 +90,38 @@ fn check<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
         && target.ty.is_pointer();
     let tests_target = |next: &Stmt| matches!(&next.kind, StmtKind::If(other, ..) if other.mentions(target));
     let is_alike = target.ty.is_pointer() == subject.ty.is_pointer() && !target.has_effects() && !target.ty.is_void();
-    if target.same(subject) || !is_alike || !(was_tested || is_base) || after.iter().take(2).any(tests_target) {
+    let is_failure = matches!((operator, bound.single()), ("<" | "<=" | "==" | "!=", Some(0 | -1)))
+        && target.ty.same(&subject.ty) != Some(false);
+    // A chain may test several results together, or the call's argument along with its result.
+    let is_idle =
+        is_known && is_failure && (first.id == condition.id || call.mentions(subject) || !condition.mentions(target));
+    let is_stale = first.id == condition.id && (was_tested || is_base)
+        || is_idle
+        || is_failure
+            && !condition.mentions(target)
+            && !call.mentions(subject)
+            && is_copied(cx, condition, subject, call);
+    if target.same(subject) || !is_alike || !is_stale || after.iter().take(2).any(tests_target) {
         return None;
     }
-    let can_fail = cx.summary(call).is_some_and(|summary| summary.null.is_some());
+    let can_fail =
+        first.id == condition.id && (was_tested || is_base) && cx.summary(call).is_some_and(|own| own.null.is_some());
     let message =
         format!("line {} sets {}, but this tests {}", cx.line(previous.span), cx.quote(target), cx.quote(subject));
     let flaw =
         Flaw::new(subject.span, if can_fail { CERTAIN } else { LIKELY }, message).since(previous.span).steps(already);
     Some(flaw.repair(cx.replace(subject.span, cx.code(target.span)), can_fail))
+}
+
+/// Whether the subject of a test was itself set by an earlier call of the same function, and then tested so.
+fn is_copied(cx: &Context, condition: &Expr, subject: &Expr, call: &Expr) -> bool {
+    let is_original = |own: &&Stmt| {
+        let set = cx.neighbours(own).0.last().and_then(Stmt::expression).and_then(Expr::assignment);
+        own.span.end <= call.span.start
+            && matches!(&own.kind, StmtKind::If(other, then, _) if other.same(condition) && cx.leaves(then))
+            && set.is_some_and(|(target, value)| {
+                target.same(subject) && value.uncast().call().zip(call.call()).is_some_and(|(a, b)| a.0 == b.0)
+            })
+    };
+    cx.statements.iter().any(is_original)
 }

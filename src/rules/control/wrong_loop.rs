@@ -3,7 +3,7 @@ use crate::rules::prelude::*;
 
 pub static RULE: Rule = Rule {
     id: "wrong-loop",
-    kinds: &[Kind::WrongLoop, Kind::HalfRenamed],
+    kinds: &[Kind::WrongLoop, Kind::HalfRenamed, Kind::ConstantCondition],
     finds: "A `for` that starts, tests and steps different variables, steps away from its bound, or reuses an outer \
         loop's counter.",
     why: "The loop never ends, never runs, or cuts the outer one short.",
@@ -22,6 +22,10 @@ pub static RULE: Rule = Rule {
         "void use(int);
 void f(int n) { int i, j; for (i = 0; i < n; i++) { use(i); for («i = 0; i < 4; i++¦j = 0; j < 4; j++») use(1); } }",
         "int sum(int **a, int width, int height) { int s = 0; for (int y = 0; y < height; y++) for (int x = 0; x < «height¦width»; x++) s += a[y][x]; return s + width; }",
+        "struct list { int length; struct list **items; };
+int count(struct list *all) { int n = 0; for (int i = 0; i < all->length; i++) { struct list *one = all->items[i]; for (int j = 0; j < one->length; j++) n += one->items[«i¦j»]->length; } return n; }",
+        "void send(int item, int is_last);
+void f(int count) { for (int i = 0; i < count; i++) send(i, i == count«¦ - 1»); }",
     ],
     correct: &[
         "int sum(const int *a) { int s = 0; for (int i = 20; 10 < i; i--) s += a[i]; return s; }",
@@ -32,6 +36,8 @@ void f(int n) { int i, j; for (i = 0; i < n; i++) { use(i); for («i = 0; i < 4;
         Check::Statement(wrong_direction),
         Check::Statement(shared_counter),
         Check::Statement(same_bound),
+        Check::Statement(outer_index),
+        Check::Statement(bound_inside),
     ],
 };
 
@@ -191,4 +197,51 @@ fn same_bound<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
         let message = format!("both loops run to `{}`, and neither to `{right}`", wrong.text);
         Flaw::new(wrong.span, LIKELY, message).kind(Kind::HalfRenamed).guess(cx.replace(wrong.span, right))
     })
+}
+
+/// `for (i …) for (j = 0; j < one->length; j++) one->items[i]`
+fn outer_index<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
+    let inner = Header::of(statement).filter(|own| own.set.same(own.stepped) && own.set.same(own.tested))?;
+    let ExprKind::Member(_, list, _) = &inner.bound.uncast().kind else { return None };
+    let outer = cx
+        .owners(statement)
+        .find_map(Header::of)
+        .filter(|own| !own.bound.mentions(list) && !own.stepped.same(inner.set))?;
+    let mut found = None;
+    inner.own.body.walk(&mut |expr| {
+        if let ExprKind::Index(items, index) = &expr.kind
+            && matches!(&items.kind, ExprKind::Member(_, owner, _) if owner.same(list))
+            && index.same(outer.stepped)
+            && index.is_written()
+        {
+            found.get_or_insert(&**index);
+        }
+    });
+    let index = found.filter(|_| !inner.own.body.mentions(inner.set))?;
+    let message =
+        format!("this loop counts through {} with {}, and never uses it", cx.quote(list), cx.quote(inner.set));
+    Some(Flaw::new(index.span, LIKELY, message).guess(cx.replace(index.span, cx.code(inner.set.span))))
+}
+
+/// `i == count` inside `for (i = 0; i < count; i++)`
+fn bound_inside<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
+    let Header { own, tested, bound, .. } =
+        Header::of(statement).filter(|own| own.operator == "<" && own.rises && own.tested.same(own.stepped))?;
+    let mut found = None;
+    own.body.walk(&mut |expr| {
+        if matches!(expr.binary(), Some(("==" | "!=", left, right)) if left.same(tested) && right.same(bound))
+            && expr.origin == crate::c::Origin::Code
+        {
+            found.get_or_insert(expr);
+        }
+    });
+    let test = found.filter(|_| {
+        !own.body.changes(tested)
+            && !own.body.changes(bound)
+            && !bound.has_effects()
+            && !own.body.has(&|inner| matches!(inner.kind, StmtKind::Label(_)))
+    })?;
+    let (_, _, end) = test.binary().filter(|own| cx.code(own.2.span) == cx.code(bound.span))?;
+    let message = format!("{} stays below {} inside this loop", cx.quote(tested), cx.quote(bound));
+    Some(Flaw::new(test.operator, LIKELY, message).kind(Kind::ConstantCondition).guess(cx.wrap(end, "", " - 1")))
 }

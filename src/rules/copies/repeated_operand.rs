@@ -1,4 +1,3 @@
-use crate::analysis::Convention;
 use crate::c::ast::is_comparison;
 use crate::rules::prelude::*;
 
@@ -69,15 +68,11 @@ fn twice_in_chain<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
         !own.any(&|part| {
             part.changed().is_some()
                 || part.ty.is_volatile
-                || matches!(part.kind, ExprKind::Call(..)) && !is_comparing(cx, part)
+                || matches!(part.kind, ExprKind::Call(..)) && !cx.is_ordering(part)
         })
     };
     (earlier[first..].iter().all(only_reads) && !matches!(last.kind, ExprKind::Number) && !cx.has_directive(expr.span))
         .then(|| repeated(last, LIKELY, format!("{} stands twice in this expression", cx.quote(last))))
-}
-
-fn is_comparing(cx: &Context, call: &Expr) -> bool {
-    cx.summary(call).is_some_and(|summary| summary.convention == Some(Convention::Order))
 }
 
 /// `if (a) … else if (a)`
@@ -96,7 +91,7 @@ fn same_condition<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
         !own.any(&|part| {
             part.changed().is_some()
                 || part.ty.is_volatile
-                || matches!(part.kind, ExprKind::Call(..)) && !is_comparing(cx, part)
+                || matches!(part.kind, ExprKind::Call(..)) && !cx.is_ordering(part)
         })
     };
     let earlier = chain.take_while(|other| only_reads(other)).find(|other| is_copy(cx, other, condition))?;
@@ -122,7 +117,7 @@ fn self_assignment<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
 fn same_arguments<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
     let (_, [first, second, ..]) = call.call()? else { return None };
     let is_pairwise =
-        || is_comparing(cx, call) || cx.calls_library(call, &["memcpy", "memmove", "strcpy", "strncpy", "strstr"]);
+        || cx.is_ordering(call) || cx.calls_library(call, &["memcpy", "memmove", "strcpy", "strncpy", "strstr"]);
     (is_copy(cx, first, second)
         && !first.has_effects()
         && is_pairwise()

@@ -27,6 +27,11 @@ int f(const char *name) { if (name «==¦!=» NULL) return length(name); return 
 }"#,
         "struct job { int id; };
 int id_of(struct job *job) { «int id = job->id; if (!job) return -1;¦if (!job) return -1; int id = job->id;» return id; }",
+        "struct job { int id, *result; };
+void f(int *out) { struct job job = {0}; «¦job.result = out; »*job.result = 1; }",
+        r#"void report(const char *text);
+int size(const char *text) { if (!text) { report("no text"); return -1; } return strlen(text); }
+int first(const char *text) { if (!text) { report("no text"); «¦return -1; »} return text[0]; }"#,
     ],
     correct: &[
         "struct job { int id; };

@@ -18,10 +18,20 @@ pub static RULE: Rule = Rule {
         "int twice(int *value) { int saved = «¦*»value; return 2 * saved; }",
         "void measure(const char *text, size_t *length) { «¦*»length = strlen(text); }",
         "void take(char **text) { free(*text); «¦*»text = NULL; }",
+        "void drop(void *address) { void *block; memcpy(&block, address, sizeof(block)); free(block); }
+void f(char *text) { drop(«¦&»text); }",
     ],
     correct: &["void drop(char *text) { free(text); text = NULL; }"],
-    checks: &[Check::Expression(compared), Check::Expression(assigned), Check::Expression(lost_store)],
+    checks: &[
+        Check::Expression(compared),
+        Check::Expression(assigned),
+        Check::Expression(lost_store),
+        Check::Expression(missing_address),
+    ],
 };
+
+/// The longest function, in bytes, that is read to see what its `void *` is.
+const WRAPPER: usize = 600;
 
 fn points_to_number(expr: &Expr) -> bool {
     expr.ty.is_pointer()
@@ -129,4 +139,40 @@ fn lost_store<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
         format!("this changes only the function's own copy of {}, which is not read again", cx.quote(target)),
         false,
     ))
+}
+
+/// `drop(text)`, where `drop` takes a `void *` and uses it as the address of a pointer
+fn missing_address<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
+    let (name, arguments) = call.call()?;
+    let parameters = &call.children().next()?.ty.signature()?.parameters;
+    let is_plain = |own: &Expr| {
+        own.is_place()
+            && own.is_exact
+            && own.ty.is_pointer()
+            && own.ty.target().is_some_and(|own| own.is_number() || own.is_record())
+    };
+    let is_loose = |&at: &usize| {
+        parameters[at].ty.target().is_some_and(|own| own.is_void() && !own.is_const) && is_plain(&arguments[at])
+    };
+    let at = (0..arguments.len().min(parameters.len())).find(is_loose)?;
+    let item = cx.summary(call)?.definition.clone().filter(|item| item.bytes.len() <= WRAPPER)?;
+    let function = cx.program.project.parse(&item).into_iter().next()?;
+    let is_it = |own: &Expr| own.uncast().variable() == Some(at);
+    let is_address = |own: &Expr| own.ty.target().and_then(|own| own.target()).is_some_and(|own| own.is_void());
+    let holds_pointer = |own: &Expr| match own.call() {
+        Some(("memcpy", [to, from, _])) => is_it(to) && is_address(from) || is_it(from) && is_address(to),
+        _ => {
+            own.unary("*").is_some_and(|own| is_it(own) && is_address(own))
+                && arguments[at].ty.target().is_some_and(|own| own.is_number())
+        }
+    };
+    function.body.any(&holds_pointer).then(|| {
+        let message =
+            format!("`{name}` takes the address of a pointer, and {} is the pointer itself", cx.quote(&arguments[at]));
+        Flaw::new(arguments[at].span, LIKELY, message).steps(cx.step_into(call, "uses it so")).guess(cx.wrap(
+            &arguments[at],
+            "&",
+            "",
+        ))
+    })
 }

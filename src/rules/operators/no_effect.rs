@@ -28,7 +28,7 @@ fn check<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
         return None;
     }
     match &expr.kind {
-        ExprKind::Binary(operator @ ("==" | "!=" | "+" | "-" | "|" | "^" | "<<" | ">>" | "&"), left, _)
+        ExprKind::Binary(operator @ ("==" | "!=" | "+" | "-" | "*" | "/" | "|" | "^" | "<<" | ">>" | "&"), left, _)
             if left.is_place() && !left.has_effects() =>
         {
             if matches!(left.kind, ExprKind::Global(_, None)) {

@@ -19,16 +19,28 @@ pub static RULE: Rule = Rule {
         "long long high(void) { return «1¦1LL» << 40; }",
         "long long month(void) { return «30¦30LL» * 24 * 3600 * 1000; }",
         "int next(void) { int n = «2147483647¦7»; return n + 1; }",
+        "int next(void) { int n = «2147483647¦7»; n++; return n; }",
+        "static int share(int sum, int parts) { return sum / parts; }
+int f(int sum) { return share(sum, «0¦2»); }",
+        "static int bit(int n) { return 1 << n; }
+int f(void) { return bit(«32¦30»); }",
+        "int share(int sum, const char *text) { int parts = atoi(text); «¦if (parts < 1) return 0; »return sum / parts; }",
     ],
     correct: &[
         "double ratio(double a) { return a / 0; }",
         "unsigned f(unsigned x) { return sizeof(x) > 4 ? x >> 32 : 0; }",
     ],
-    checks: &[Check::Hazard(zero_divisor), Check::Expression(wide_shift), Check::Expression(overflow)],
+    checks: &[
+        Check::Hazard(zero_divisor),
+        Check::Hazard(from_elsewhere),
+        Check::Expression(wide_shift),
+        Check::Expression(overflow),
+        Check::Expression(overflow_in_place),
+    ],
 };
 
 fn zero_divisor<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
-    let Hazard { harm: Harm::ZeroDivisor, subject, cause, .. } = *hazard else { return None };
+    let Hazard { harm: Harm::ZeroDivisor, subject, user, cause, .. } = *hazard else { return None };
     let is_test = cause.is_some_and(|cause| cause.assignment().is_none());
     // A constant may be zero only in this build.
     if !subject.is_exact
@@ -39,16 +51,52 @@ fn zero_divisor<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
     }
     let flaw = Flaw::new(
         subject.span,
-        if hazard.is_always { CERTAIN } else { POSSIBLE },
+        confidence(hazard.is_always && user.call().is_none(), hazard.is_always),
         format!("{} is zero here, and it is a divisor", cx.quote(subject)),
     );
     let flaw = flaw
+        .steps(cx.step_into(user, "divides by it"))
         .steps(cause.filter(|_| !is_test).map(|cause| cx.step(cause.span, "it is set to zero")))
         .steps(cause.filter(|_| is_test).map(|cause| cx.step(cause.span, "this test shows that it can be zero")));
     Some(
         flaw.since(cause.map_or(subject.span, |cause| cause.span))
             .guess(cause.filter(|_| is_test && hazard.is_always).and_then(|test| cx.negate(test))),
     )
+}
+
+/// A divisor from the input, and a call that shifts by its argument.
+fn from_elsewhere<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
+    let Hazard { harm, subject, user, cause, is_always, .. } = *hazard;
+    match harm {
+        Harm::UnboundedDivisor if subject.is_exact && !cx.is_among_tests() => {
+            let (name, source) = (cx.quote(subject), cause?);
+            let message = format!("{name} comes from {}, and nothing has ruled out zero", cx.callee(source));
+            Some(Flaw::new(subject.span, POSSIBLE, message).since(source.span))
+        }
+        Harm::WideShift(bits) if subject.is_exact && is_always => {
+            let message = format!("{} shifts a number of {bits} bits by {}", cx.callee(user), cx.quote(subject));
+            let flaw = Flaw::new(subject.span, LIKELY, message).kind(Kind::Overflow).cwe(1335);
+            Some(flaw.steps(cx.step_into(user, "has no test before it")))
+        }
+        _ => None,
+    }
+}
+
+/// `n++` and `n *= 2`, where `n` is known.
+fn overflow_in_place<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
+    let (operator, target, by) = match &expr.kind {
+        ExprKind::Postfix(operator, target) | ExprKind::Unary(operator @ ("++" | "--"), target) => {
+            (operator, target, 1)
+        }
+        ExprKind::Assign(operator @ ("+=" | "-=" | "*="), target, by) => {
+            (operator, target, cx.flow.range(by).single()?)
+        }
+        _ => return None,
+    };
+    let TypeKind::Integer(_, Sign::Signed) = target.ty.kind else { return None };
+    let exact = fold(&operator[..1], cx.flow.range(target).single()?, by).filter(|own| target.ty.wrap(*own) != *own)?;
+    let message = format!("this makes {exact}, which does not fit `{}`", target.ty.spelling()?);
+    Some(Flaw::new(expr.operator, LIKELY, message).kind(Kind::Overflow))
 }
 
 /// `1 << 40`

@@ -32,6 +32,10 @@ fn check<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
     };
     let is_firm = is_always && !hazard.is_doubtful && !cx.function.has_conditionals;
     let is_handle = cx.summary(second)?.releases(0).is_some_and(|family| !family.contains("free"));
+    // Only a name says that the call releases it.
+    if !is_always && cx.summary(second)?.releases(0).is_none() && second.children().count() == 2 {
+        return None;
+    }
     // A loop may try again when a signal interrupts it.
     if is_handle && first.id == second.id {
         return None;

@@ -19,6 +19,9 @@ pub static RULE: Rule = Rule {
         "static char *saved;
 static void remember(char *text) { saved = text; }
 void note(const char *text) { char *copy = strdup(text); remember(copy);« free(copy);¦» }",
+        r#"void f(void) { int fd = open("log", 0); if (fd < 0) return; FILE *log = fdopen(fd, "r"); if (!log) { close(fd); return; } fclose(log);« close(fd);¦» }"#,
+        "struct job { char *name; };
+int set(struct job *job) { char *name = malloc(8); if (!name) return -1; job->name = name;« free(name);¦» return 0; }",
     ],
     correct: &[
         "void f(int n) { char small[8], *p = small; if (n > 8) p = malloc(n); use(p); if (p != small) free(p); }",
@@ -58,6 +61,21 @@ fn check<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
                 ),
             )
         }
+        Harm::ReleaseOfKept if cause.is_some_and(|own| cx.calls_library(own, &["fdopen", "fdopendir"])) => {
+            let owner = cx.receiver(cause?)?;
+            let closes = |own: &&&Expr| {
+                own.call().is_some_and(|(_, given)| matches!(given, [only] if only.same(owner)))
+                    && cx.summary(own).is_some_and(|own| own.releases(0).is_some())
+            };
+            let (before, after) = cx.neighbours(cx.statement_of(release));
+            let other = cx.expressions.iter().filter(closes).find(|own| {
+                before.iter().chain(after).any(|beside| beside.expression().is_some_and(|expr| expr.id == own.id))
+            })?;
+            let message =
+                format!("{} belongs to {}, so line {} closes it too", name(), cx.quote(owner), cx.line(other.span));
+            is_always.then(|| Flaw::new(subject.span, LIKELY, message).cwe(1341).since(other.span))
+        }
+        Harm::ReleaseOfKept if cause.is_some_and(|own| own.assignment().is_some()) => released_after_store(cx, hazard),
         Harm::ReleaseOfKept if is_always => {
             let keeper = cause
                 .filter(|own| cx.summary(own).is_some_and(|own| matches!(own.source, Source::Body | Source::Config)))?;
@@ -76,4 +94,33 @@ fn check<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
         }
         _ => None,
     }
+}
+
+/// `job->name = name; free(name);`, where nothing between them decides anything and the member keeps its value.
+fn released_after_store<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
+    let Hazard { subject, user: release, cause, .. } = *hazard;
+    let (store, (target, value)) = (cause?, cause?.assignment()?);
+    let ExprKind::Member("->", owner, _) = &target.kind else { return None };
+    owner
+        .variable()
+        .filter(|&index| cx.function.variables[index].is_parameter && value.uncast().same(subject.uncast()))?;
+    let later = cx.neighbours(cx.statement_of(store)).1;
+    let between = &later[..later.iter().position(|own| own.expression().is_some_and(|own| own.id == release.id))?];
+    let is_plain = |own: &Stmt| {
+        own.is_label() || own.expression().is_some_and(|own| !own.any(&|part| matches!(part.kind, ExprKind::Call(..))))
+    };
+    let is_undone = |own: &&Expr| {
+        own.span.start >= release.span.end
+            && (own.changed().is_some_and(|own| own.same(target))
+                || own.call().is_some_and(|own| own.1.iter().any(|own| own.uncast().same(owner))))
+    };
+    (between.iter().all(is_plain) && !cx.expressions.iter().any(is_undone)).then(|| {
+        let message = format!(
+            "line {} has stored {} in {}, and this releases it",
+            cx.line(store.span),
+            cx.quote(subject),
+            cx.quote(target)
+        );
+        Flaw::new(subject.span, POSSIBLE, message).cwe(416).since(store.span)
+    })
 }

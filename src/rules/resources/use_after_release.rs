@@ -51,6 +51,7 @@ fn check<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
     let Hazard { harm: Harm::UseAfterRelease, subject, user, cause: Some(release), is_always, .. } = *hazard else {
         return None;
     };
+    let subject = if subject.is_exact { subject } else { cx.as_written(subject) };
     let is_firm = is_always && !hazard.is_doubtful && subject.variable().is_some() && !cx.function.has_conditionals;
     let message = format!(
         "{} is used after {} has released it at line {}",

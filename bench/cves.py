@@ -20,6 +20,8 @@ from students_data import words
 
 ROOT = Path(__file__).resolve().parent.parent
 SVEN = "eth-sri/sven", "e8449a0d"
+# These share most of their history with a project that was trained on.
+KIN = {"ffmpeg", "imagemagick6", "clamav-devel"}
 # The data has each function alone.
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("stdint", "stdio", "stdlib", "string"))
 
@@ -128,18 +130,24 @@ def is_repaired(fix: Fix, folder: Path) -> bool:
     return words(fix.functions[AFTER]) in patched(fix, fix.alone(BEFORE), written)
 
 
+def trained_projects() -> set[str]:
+    corpus = [row.split("\t") for row in (ROOT / "model/corpus.tsv").read_text().lower().splitlines()]
+    return {row[0].partition("/")[2] for row in corpus if row[1] == "train"} | KIN
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clones", type=Path, required=True, help=f"a folder with {SVEN[0]} and any of its projects")
     add_peer_options(parser)
     parser.add_argument("--repair", action="store_true", help="also give `repair` each lone function and its lines")
+    parser.add_argument("--only", choices=["trained", "other"], help="the projects that were trained on, or the others")
     arguments = parser.parse_args()
     peers, chosen = Peers(arguments.cache, arguments.peers), arguments.peers
-    corpus = [row.split("\t") for row in (ROOT / "model/corpus.tsv").read_text().lower().splitlines()]
-    # libav shares most of its history with FFmpeg.
-    trained = {row[0].partition("/")[2] for row in corpus if row[1] == "train"} | {"ffmpeg", "imagemagick6"}
+    trained = trained_projects()
     lone, groups = list[Fix](), defaultdict[Path, list[tuple[Fix, list[str]]]](list)
     for fix in read_fixes(arguments.clones / SVEN[0]):
+        if arguments.only not in (None, "trained" if fix.project in trained else "other"):
+            continue
         if tree := tree_of(fix, arguments.clones):
             groups[tree[0]].append((fix, tree[1]))
         else:
@@ -149,9 +157,8 @@ def main() -> None:
 
         def count(fix: Fix, where: str, counts: Counter[str]) -> None:
             counts["repair"] = arguments.repair and is_repaired(fix, Path(name))
-            rows[f"{'Projects that were trained on' if fix.project in trained else 'Other projects'}, {where}"] += (
-                counts
-            )
+            projects = "Projects that were trained on" if fix.project in trained else "Other projects"
+            rows[f"{projects}, {where}"] += counts
 
         for fix in lone:
             count(fix, "the function alone", alone(fix, Path(name), peers, chosen))

@@ -1,6 +1,7 @@
 """Gives `repair` the warnings of cppcheck, GCC and clang on real projects, and counts those that it mends.
 
 A warning is mended if its analyzer no longer gives it, the file has no new error, and the patch is labelled right.
+A warning is labelled real, minor or wrong, and the first two are true. A patch is right, harmless or harmful.
 Whatever has no label yet is printed with its code, to be read and added to the table of labels.
 """
 
@@ -87,7 +88,7 @@ def score(cases: list[Case], labels: list[dict[str, Any]]) -> list[str]:
 
     truth = {key(row): row["warning"] for row in labels}
     verdicts = {(key(row), row["patch"]): row["verdict"] for row in labels}
-    true = [case for case in cases if truth.get(case.key()) == "true"]
+    true = [case for case in cases if truth.get(case.key()) in ("real", "minor")]
     patches = [verdicts.get((case.key(), case.patch_id())) for case in cases if case.patched]
     mended = sum(case.holds and verdicts.get((case.key(), case.patch_id())) == "right" for case in true)
     unread = [case for case in cases if case.key() not in truth]

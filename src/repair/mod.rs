@@ -57,14 +57,21 @@ impl Repairer<'_> {
         let mut marks = marks.filter(|marks| !marks.is_empty()).context("there is no code on or before that line")?;
         marks.dedup();
         let (mut written, mut found) = (self.written(source, &marks, flaw.cwe)?, Vec::new());
-        if let Some(detector) = &self.detector {
-            detector.policy.with_text(tree, path, source.bytes, |unit| {
-                found.extend(marks.iter().flat_map(|mark| detector.offers(source, mark, unit)))
-            });
-            pool::weigh_written(&mut written, source, detector);
-            pool::weigh_found(&mut found, flaw.cwe);
-        }
-        let pool = pool::merge(source, written.into_iter().map(|(_, offer)| offer).chain(found));
+        let pool = match &self.detector {
+            Some(detector) => detector.policy.with_text(tree, path, source.bytes, |unit| {
+                for mark in &marks {
+                    found.extend(
+                        detector.offers(source, mark, unit).into_iter().chain(mend::omissions(unit, source, mark)),
+                    );
+                }
+                pool::weigh_written(&mut written, source, detector);
+                pool::weigh_found(&mut found, flaw.cwe);
+                let mut pool = pool::merge(source, written.into_iter().map(|(_, offer)| offer).chain(found));
+                mend::drop_harmful(unit, source, &marks[0], &mut pool);
+                pool
+            }),
+            None => pool::merge(source, written.into_iter().map(|(_, offer)| offer)),
+        };
         let total = pool.iter().map(|offer| offer.weight).sum::<f32>().max(1.0);
         let finding = |Offer { edit, proposer, kind, cwe, reason, weight }| {
             let finding = Finding::new(source, marks[0].clone(), kind.name(), proposer, reason, [edit]);

@@ -5,7 +5,7 @@ mod verify;
 
 use serde_json::{Value, json};
 
-use crate::common::{RING, Repo, SLIP_LINE, ring_with, slipped};
+use crate::common::{RING, Repo, SLIP_LINE, ring_with, slipped, with_fault};
 use crate::workflow::Job;
 
 /// The file with one of `repair`'s findings applied.
@@ -82,6 +82,30 @@ fn the_transformer_adds_a_statement_that_no_template_knows() {
     let text = right.replace("    job->path = NULL;\n", "");
     repo.write("job.c", &text);
     assert_eq!(patched(&text, &patches(&repo, "job.c:5")[0]), right);
+}
+
+#[test]
+fn the_core_offers_a_release_that_only_a_header_or_another_way_out_shows() {
+    let repo = Repo::plain();
+    repo.write("job.h", "struct job { int id; char *name; char *spool_folder; };\n");
+    for fixture in [
+        "#include \"job.h\"\nvoid drop(struct job *job)\n{\n    free(job->name);«¦\n    free(job->spool_folder);»\n    free(job);\n}\n",
+        "int run(void *pool)\n{\n    struct text text;\n    text_init(pool, &text);\n    if (fill(&text) < 0) {\n        warn();«¦\n        text_free(pool, &text);»\n        return -1;\n    }\n    text_free(pool, &text);\n    return 0;\n}\n",
+    ] {
+        let (text, line) = (with_fault(fixture, Some(0)), line_of(fixture, "«"));
+        repo.write("a.c", &text);
+        let found = patches(&repo, &format!("a.c:{line}"));
+        assert!(found.iter().any(|patch| patched(&text, patch) == with_fault(fixture, None)), "{found:#?}");
+    }
+}
+
+#[test]
+fn a_patch_that_draws_a_new_finding_is_not_offered() {
+    let repo = Repo::plain();
+    repo.write("a.c", "void f(void)\n{\n    char *name = malloc(8);\n    free(name);\n    puts(\"done\");\n}\n");
+    for patch in patches(&repo, "a.c:5 --cwe 401") {
+        assert!(patched(&repo.read("a.c"), &patch).matches(" free(name)").count() <= 1, "{patch:#}");
+    }
 }
 
 #[test]

@@ -47,7 +47,9 @@ impl<'a> Baseline<'a> {
         let reading = site.reviewer.read(site.item.clone());
         let is_meant = |flaw: &Flaw| {
             let last = Span { start: flaw.story.end.saturating_sub(1), end: flaw.story.end };
-            site.symptom.is_of(flaw.kind) && (site.is_here(flaw.at) || site.is_here(last))
+            site.symptom.is_of(flaw.kind)
+                && (site.is_here(flaw.at) || site.is_here(last))
+                && site.may_be_about(&flaw.message)
         };
         let meant = (0..reading.flaws.len()).filter(|&index| is_meant(&reading.flaws[index])).collect();
         Self { site, reading, meant, tally: Tally::of(site, contexts), validity: Validity::new(site.source) }
@@ -60,6 +62,14 @@ impl<'a> Baseline<'a> {
 
     pub fn is_confirmed(&self) -> bool {
         !self.meant.is_empty() || self.site.hazard().is_some()
+    }
+
+    /// False of an edit that cannot be checked, because it has a directive or lies partly outside the function.
+    pub fn is_harmed_by(&self, edit: &Edit) -> bool {
+        let Site { item, reviewer, cx, .. } = self.site;
+        let is_inside = item.start <= edit.span.start && edit.span.end <= item.end;
+        let has_directive = cx.text[edit.span.clone()].contains(&b'#') || edit.text.contains(&b'#');
+        is_inside && !has_directive && self.reading.is_parsed() && reviewer.check(item, &self.reading, edit).is_none()
     }
 
     pub fn accepts(&mut self, edit: &Edit) -> bool {

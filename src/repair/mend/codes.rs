@@ -21,6 +21,19 @@ fn family(site: &Site, code: Name) -> Option<Vec<Name>> {
     )
 }
 
+/// What the file's other functions of the same type return for a lack of memory.
+fn of_neighbours(site: &Site) -> Option<String> {
+    let source = site.source;
+    let declaration = |at: usize| source.declares(source.function_at(at)?.name);
+    let own = declaration(source.tokens_in(site.cx.function.body.span.range()).start)?;
+    source.places("return").iter().map(|&at| at as usize).find_map(|at| {
+        let value = source.without_parentheses(at + 1..source.statement(at).end);
+        let name = source.word(value.end - 1);
+        let is_code = value.len() <= 2 && is_upper(name) && MEMORY.iter().any(|word| name.contains(word));
+        (is_code && source.same_type(own, declaration(at)?)).then(|| source.text(value))
+    })
+}
+
 /// A better code than the `usual` one, which the function's other failures suggest: that for a lack of memory, or one
 /// from the family of its code for success.
 pub fn apt(site: &Site, usual: Option<&str>, is_memory: bool) -> Option<String> {
@@ -35,6 +48,13 @@ pub fn apt(site: &Site, usual: Option<&str>, is_memory: bool) -> Option<String> 
             failure::returned(cx).filter(|own| own.is_constant()).filter_map(|own| written(&site.code(own)));
         names.find(|name| has_piece(name, &SUCCESS))
     };
+    if is_memory
+        && usual == Some("-1")
+        && !failure::returned(cx).any(|own| own.constant == Some(-1))
+        && success().is_none()
+    {
+        return of_neighbours(site);
+    }
     let (known, sign) =
         (own.or_else(success)?, if own.and(usual).is_some_and(|own| own.contains('-')) { "-" } else { "" });
     let is_errno = known.starts_with('E') && !known.contains('_') && known != "EOF" && cx.scope.home(known).is_none();

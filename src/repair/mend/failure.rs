@@ -155,7 +155,7 @@ pub fn ways(site: &Site, at: Span, is_memory: bool, with: &dyn Fn(&str) -> Repai
     let value =
         value(site, at, is_memory).filter(|_| !would_hide && (!jumps_above || all.is_empty() && cx.flow.is_followed));
     all.extend(exit.map(|own| cx.code(own.span)));
-    let plain = value.as_ref().map(|value| format!("return {value};"));
+    let plain = value.as_ref().map(|value| site.returning(value));
     all.extend(plain.and_then(|exit| Some(releases(site, &exit, with)? + &exit)));
     let can_abort = is_memory && value.is_none() && site.has_stdlib();
     all.extend(can_abort.then(|| "abort();".into()));

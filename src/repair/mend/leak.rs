@@ -2,7 +2,7 @@
 
 use super::site::Site;
 use super::{Proposal, failure};
-use crate::analysis::{LOCK, Loss, Parting, Source, Status};
+use crate::analysis::{CONTENTS, LOCK, Loss, Parting, Source, Status};
 use crate::c::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::c::{Origin, Span};
 use crate::rules::{Context, Repair};
@@ -31,8 +31,10 @@ pub fn releasing(cx: &Context, loss: &Loss) -> Option<String> {
         || holder.ty.target().is_some_and(|target| target.is_number())
         || !cx.summary(acquired)?.size.is_empty();
     let cast = if holder.ty.target().is_some_and(|target| target.is_const) { "(void *)" } else { "" };
-    let usual =
-        || (is_plain && !loss.resource.family.is_empty()).then(|| format!("{}({cast}{name})", loss.resource.family));
+    let usual = || {
+        (is_plain && !matches!(loss.resource.family, "" | CONTENTS))
+            .then(|| format!("{}({cast}{name})", loss.resource.family))
+    };
     let call = own.map(|call| cx.code(call.span)).or_else(usual)?;
     let takes_null = loss.resource.family.contains("free")
         && own.is_none_or(|own| cx.summary(own).is_some_and(|own| !own.parameter(0).is_used));
@@ -43,7 +45,7 @@ pub fn releasing(cx: &Context, loss: &Loss) -> Option<String> {
     })
 }
 
-fn place_of(cx: &Context, loss: &Loss) -> Span {
+pub fn place_of(cx: &Context, loss: &Loss) -> Span {
     match loss.parting {
         Parting::Exit(exit) => exit.map_or(cx.closing_brace(), |own| own.span),
         Parting::Scope(Stmt { kind: StmtKind::Block(_), span, .. }) => Span { start: span.end - 1, end: span.end },
@@ -154,15 +156,19 @@ pub fn release(site: &Site) -> Vec<Proposal> {
     let mut all = keep_old_block(site);
     let Some(own) = cx.flow.losses.iter().filter(is_meant).min_by_key(distance) else { return all };
     let (Some(first), Some(holder)) = (release_of(site, own), own.holder) else { return all };
-    let alike = cx
-        .flow
-        .losses
-        .iter()
-        .filter(|loss| loss.resource.acquired.map(|call| call.id) == own.resource.acquired.map(|call| call.id));
-    let mut parts: Vec<_> = alike.filter_map(|loss| release_of(site, loss)).collect();
+    let is_alike =
+        |loss: &&Loss| loss.resource.acquired.map(|call| call.id) == own.resource.acquired.map(|call| call.id);
+    let mut parts: Vec<_> = cx.flow.losses.iter().filter(is_alike).filter_map(|loss| release_of(site, loss)).collect();
     parts.sort();
     parts.dedup_by_key(|part| part.0);
+    let is_firm = |loss: &&Loss| !is_alike(loss) && !loss.resource.is_lent && loss.resource.family != LOCK;
+    let mut whole = parts.clone();
+    for (at, text) in cx.flow.losses.iter().filter(is_firm).filter_map(|loss| release_of(site, loss)) {
+        let part = whole.iter_mut().find(|own| own.0 == at && at.start == at.end && !own.1.contains(&text));
+        part.into_iter().for_each(|own| own.1 += &text);
+    }
     let reason = format!("this releases {}", cx.quote(holder));
+    all.extend((whole != parts).then(|| Proposal::rewrite(whole, format!("{reason} and what else is lost with it"))));
     all.extend((parts.len() > 1).then(|| Proposal::rewrite(parts, format!("{reason} on each way out"))));
     all.push(Proposal::rewrite(vec![first], reason));
     all

@@ -35,13 +35,16 @@ fn origin<'a>(site: &Site<'a>) -> Option<&'a Expr> {
             cx.zero_test(own).subject.same(target) && cx.is_tested(own)
                 || own.comparison().is_some_and(|own| own.1.same(target) && own.2.is_constant())
         };
+        let is_tested_later = || {
+            cx.expressions.iter().any(|own| site.is_on_trail(own.span) && own.span.start > site.at.start && tests(own))
+        };
         let is_named = match site.origin {
             Some(_) => site.symptom == Symptom::Unchecked && site.may_come_from(call),
             None => {
                 call.span.start < site.at.start
                     && site.is_quoted(target)
                     && (site.symptom == Symptom::Unchecked
-                        || site.is_on_trail(call.span) && summary.source == Source::Body)
+                        || (site.is_on_trail(call.span) || is_tested_later()) && summary.source == Source::Body)
                     && site.expressions().any(|own| own.same(target))
             }
         };
@@ -52,7 +55,7 @@ fn origin<'a>(site: &Site<'a>) -> Option<&'a Expr> {
     of_solver.filter(|call| site.may_come_from(call)).or_else(|| cx.expressions.iter().copied().rfind(is_meant))
 }
 
-fn test_result(site: &Site, call: &Expr) -> Option<Vec<Proposal>> {
+pub fn test_result(site: &Site, call: &Expr) -> Option<Vec<Proposal>> {
     let (cx, statement) = (site.cx, site.cx.statement_of(call));
     let target =
         cx.receiver(call).filter(|own| own.is_exact && !own.has_effects() && statement.origin == Origin::Code)?;

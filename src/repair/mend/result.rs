@@ -14,12 +14,12 @@ pub fn supply(site: &Site) -> Option<Proposal> {
         };
         let value = failure::value(site, bare.span, false)
             .filter(|own| !own.is_empty() && failure::is_for_failure(cx, test, then.statements()))?;
-        return Some(Proposal::rewrite(vec![(bare.span, format!("return {value};"))], "this returns a failure"));
+        return Some(Proposal::rewrite(vec![(bare.span, site.returning(&value))], "this returns a failure"));
     }
     let reaches_end = !cx.flow.is_followed || cx.flow.exits.iter().any(|exit| exit.statement.is_none());
     let value = computed(site).or_else(|| remaining(site)).filter(|_| reaches_end)?;
     Some(Proposal::rewrite(
-        vec![(cx.closing_brace().before(), format!("return {value};"))],
+        vec![(cx.closing_brace().before(), site.returning(&value))],
         format!("this returns `{value}` at the end"),
     ))
 }

@@ -86,6 +86,16 @@ impl<'a> Site<'a> {
         places.peek().is_none() || places.any(|quote| quote.starts_with(&own) || own.starts_with(quote))
     }
 
+    /// Whether a rule's message names a variable that the warning quotes, if it quotes one and is about that alone.
+    pub fn may_be_about(&self, message: &str) -> bool {
+        let is_variable = |name: &&Name| self.cx.function.variables.iter().any(|variable| variable.name == **name);
+        let mut names = self.quotes.iter().filter_map(|quote| quote.first()).filter(is_variable).peekable();
+        let said: Vec<_> =
+            message.split('`').skip(1).step_by(2).flat_map(|own| names_in(own.as_bytes(), 0..own.len())).collect();
+        let is_particular = matches!(self.symptom, Symptom::Leak | Symptom::Unchecked | Symptom::Null | Symptom::Unset);
+        !is_particular || names.peek().is_none() || names.any(|name| said.contains(name))
+    }
+
     fn distance(&self, expr: &Expr) -> (u32, u32) {
         let start = self.at.start;
         (start.abs_diff(expr.span.start).min(start.abs_diff(expr.operator.start)), expr.span.end - expr.span.start)
@@ -194,6 +204,17 @@ impl<'a> Site<'a> {
             self.source.places(word).iter().filter(|&&at| self.source.word(at as usize - 1) == before).count()
         };
         if count("NULL", "==") > count("!", "(") { format!("{pointer} == NULL") } else { format!("!{pointer}") }
+    }
+
+    /// A `return` as the file mostly writes it.
+    pub fn returning(&self, value: &str) -> String {
+        let places = self.source.places("return").iter().map(|&at| at as usize + 1);
+        let constants = places.filter(|&at| self.source.word(at) != ";" && self.source.statement(at).end <= at + 4);
+        let (wrapped, bare): (Vec<_>, Vec<_>) = constants.partition(|&at| self.source.word(at) == "(");
+        match wrapped.len() > bare.len() && !value.is_empty() {
+            true => format!("return ({value});"),
+            false => format!("return {value};"),
+        }
     }
 
     /// Whether some code goes through a pointer, or gives it to a function that does.

@@ -151,7 +151,7 @@ impl Symptom {
     /// Whether a hazard of the solver's can be the one that is meant.
     pub fn is_harm(self, harm: Harm) -> bool {
         match self {
-            Self::Unset => harm == Harm::Unset,
+            Self::Unset => matches!(harm, Harm::Unset | Harm::UnsetForCall(_)),
             Self::Unchecked | Self::Null => matches!(harm, Harm::Null | Harm::MaybeNull | Harm::TestAfterUse),
             Self::UseAfterRelease | Self::DoubleRelease => matches!(harm, Harm::UseAfterRelease | Harm::DoubleRelease),
             Self::InvalidRelease => matches!(harm, Harm::NotOnHeap | Harm::WrongRelease(_)),

@@ -10,13 +10,16 @@ use crate::c::{Kind, Macro, Name, is_upper, tokenize};
 impl FileScope<'_> {
     pub(super) fn find_macro(&self, name: Name, at: usize) -> Option<Arc<Macro>> {
         let all = self.project.candidates(name);
-        let defines = || all.iter().filter(|candidate| candidate.posting.role() == Role::Define);
+        let undefines: Vec<_> =
+            all.iter().filter(|own| own.posting.role() == Role::Undefine && !own.posting.is_conditional()).collect();
+        let ends_in_its_header = |define: &Candidate| {
+            let is_later = |own: &&Candidate| own.posting.item().start > define.posting.item().start;
+            define.file != self.file && undefines.iter().any(|own| own.file == define.file && is_later(own))
+        };
+        let defines = || all.iter().filter(|own| own.posting.role() == Role::Define && !ends_in_its_header(own));
         defines().next()?;
         let is_earlier = |candidate: &&Candidate| candidate.file == self.file && candidate.posting.item().start < at;
-        let undefined = all
-            .iter()
-            .filter(is_earlier)
-            .rfind(|own| own.posting.role() == Role::Undefine && !own.posting.is_conditional());
+        let undefined = undefines.iter().copied().rfind(is_earlier);
         let mut found: Vec<_> = defines().filter(is_earlier).collect();
         match undefined {
             Some(undefine) => found.retain(|own| own.posting.item().start > undefine.posting.item().start),

@@ -165,6 +165,23 @@ impl<'a> Context<'a> {
         call.call().is_some_and(|(name, _)| names.contains(&name) && self.scope.standard(name).is_some())
     }
 
+    /// Whether descriptors were closed by their numbers before a call, so that the one it opens is a standard stream.
+    pub fn fills_standard_stream(&self, call: &Expr) -> bool {
+        let is_counted = |number: &Expr| {
+            self.expressions.iter().any(|own| {
+                matches!(own.kind, ExprKind::Unary("++", _) | ExprKind::Postfix("++", _))
+                    && own.changed().is_some_and(|own| own.same(number))
+            })
+        };
+        self.expressions.iter().filter(|own| own.span.end <= call.span.start).any(|own| {
+            self.calls_library(own, &["close"])
+                && own
+                    .call()
+                    .and_then(|own| own.1.first())
+                    .is_some_and(|own| own.constant == Some(0) || is_counted(own))
+        })
+    }
+
     /// Whether a call gives 0 when two strings or blocks are equal. A project's own is known by the end of its name.
     pub fn is_ordering(&self, call: &Expr) -> bool {
         let ends = ["strcmp", "strncmp", "strcasecmp", "strncasecmp", "stricmp", "strnicmp", "memcmp"];

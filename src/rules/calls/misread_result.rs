@@ -131,7 +131,8 @@ fn count_as_status<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
         && summary.format.is_some_and(|own| own.dialect == crate::analysis::Dialect::Printf);
     let is_descriptor = summary.convention == Some(Convention::Descriptor)
         && summary.allocates().is_some()
-        && cx.receiver(call).is_some();
+        && cx.receiver(call).is_some()
+        && !cx.fills_standard_stream(call);
     let uses_it = test.subject.is_place() && then.mentions(test.subject)
         || call.children().filter_map(|own| own.unary("&")).any(|own| then.mentions(own));
     if !is_count && !is_descriptor || !cx.leaves(then) || uses_it || cx.flow.range(test.subject).low >= 0 {

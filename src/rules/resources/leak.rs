@@ -62,6 +62,15 @@ int count(const char *path)
         "static char *pending;
 static void later(char *line) { pending = line; }
 void note(const char *text) { char *line = strdup(text); later(line); }",
+        r#"int detach(int limit)
+{
+    for (int i = 0; i < limit; i++)
+        close(i);
+    int input = open("/dev/null", 2);
+    if (input != 0)
+        return -1;
+    return 0;
+}"#,
         "void f(struct list *list) { char *text = malloc(9); list_append(list, text); }",
         "int f(int wide) { char *p = NULL; if (wide) p = malloc(9); work(); if (wide) free(p); return 0; }",
     ],
@@ -245,7 +254,8 @@ fn check<'a>(cx: &Context<'a>, loss: &Loss<'a>) -> Option<Flaw> {
     // An exit above the acquisition is reached only in a later round, when it may have been linked in.
     let is_above = own_exit.flatten().is_some_and(|exit| exit.start < acquired.span.start);
     // A descriptor is opened and dropped to fill a standard stream's place.
-    let is_filler = holder.is_none() && (resource.family == "close" || resource.form != Form::Assigned);
+    let is_filler = holder.is_none() && (resource.family == "close" || resource.form != Form::Assigned)
+        || resource.family == "close" && cx.fills_standard_stream(acquired);
     // Where no path releases it or hands it on, it does not matter which paths are possible.
     let is_mixed = loss.is_mixed && (shares_exit || own_exit.is_none()) && (release.is_some() || is_kept || !is_known);
     if is_above || is_filler || is_mixed || !is_known && is_weak_guess(cx, loss, acquired) {

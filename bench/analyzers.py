@@ -1,7 +1,8 @@
 """Gives `repair` the warnings of cppcheck, GCC and clang on real projects, and counts those that it mends.
 
 A warning is mended if its analyzer no longer gives it, the file has no new error, and the patch is labelled right.
-A warning is labelled real, minor or wrong, and the first two are true. A patch is right, harmless or harmful.
+A warning is labelled real, minor, deliberate or wrong, and the first two are true. A patch is right, harmless or
+harmful.
 Whatever has no label yet is printed with its code, to be read and added to the table of labels.
 """
 
@@ -49,7 +50,7 @@ class Case:
         return digest(self.diff()) if self.patched else "-"
 
 
-def sample(checkout: Checkout, tool: str, files: int) -> list[Case]:
+def sample(checkout: Checkout, tool: str, files: slice) -> list[Case]:
     found = [Case(checkout, tool, path, own) for path in checkout.files(files) for own in checkout.results(tool, path)]
     cases = sorted({case.key(): case for case in found}.values(), key=lambda case: digest(str(case.key())))
     counts: Counter[str] = Counter()
@@ -103,15 +104,16 @@ def main() -> None:
     parser.add_argument("--results", type=Path, required=True, help="where to keep checkouts and reports")
     parser.add_argument("--role", default="test", help="which projects of model/corpus.tsv")
     parser.add_argument("--files", type=int, default=40, help="how many of each project's files to analyze")
+    parser.add_argument("--skip", type=int, default=0, help="how many to pass over first, for another sample")
     parser.add_argument("--only", default="", help="part of the names of the projects to use")
     options = parser.parse_args()
     with (ROOT / "model/corpus.tsv").open() as corpus, LABELS.open() as table:
         projects, labels = (list(csv.DictReader(file, delimiter="\t")) for file in (corpus, table))
-    cases = []
+    cases, files = [], slice(options.skip, options.skip + options.files)
     for project in projects:
         if project["role"] == options.role and options.only in project["repo"]:
             checkout = Checkout(options.clones, options.results.resolve(), project["repo"], project["commit"])
-            for own in filter(None, (sample(checkout, tool, options.files) for tool in TOOLS)):
+            for own in filter(None, (sample(checkout, tool, files) for tool in TOOLS)):
                 repair(checkout, own)
                 cases += own
     known = {(row["repo"], row["path"], row["line"], row["tool"], row["rule"], row["patch"]) for row in labels}

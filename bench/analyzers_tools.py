@@ -76,9 +76,9 @@ class Checkout:
     def listing(self) -> list[str]:
         return [path for path in git(self.folder, "ls-files", "*.c", "*.h").splitlines() if not ELSEWHERE.search(path)]
 
-    def files(self, count: int) -> list[str]:
+    def files(self, chosen: slice) -> list[str]:
         own = [path for path in self.listing if path.endswith(".c") and (self.folder / path).stat().st_size <= LARGEST]
-        return sorted(own, key=lambda path: hashlib.sha256(path.encode()).digest())[:count]
+        return sorted(own, key=lambda path: hashlib.sha256(path.encode()).digest())[chosen]
 
     @cached_property
     def includes(self) -> list[str]:

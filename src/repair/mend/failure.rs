@@ -133,20 +133,27 @@ fn releases(site: &Site, exit: &str, with: &dyn Fn(&str) -> Repair) -> Option<St
     Some(all)
 }
 
+pub fn is_local(cx: &Context, place: &Expr) -> bool {
+    place.variable().is_some_and(|index| !cx.function.variables[index].is_static)
+}
+
 /// Whether a function has changed something that outlives it before some place.
 fn has_acted(cx: &Context, at: Span) -> bool {
-    let is_local = |own: &Expr| own.variable().is_some_and(|index| !cx.function.variables[index].is_static);
-    cx.expressions.iter().any(|own| own.span.start < at.end && own.changed().is_some_and(|target| !is_local(target)))
+    cx.expressions
+        .iter()
+        .any(|own| own.span.start < at.end && own.changed().is_some_and(|target| !is_local(cx, target)))
 }
 
 /// The ways to leave at some place, the likeliest first. `with` gives the whole repair for each. `is_memory` says that
 /// an allocation has failed, which ends the program if the function cannot tell its caller.
 pub fn ways(site: &Site, at: Span, is_memory: bool, with: &dyn Fn(&str) -> Repair) -> Vec<Repair> {
     let cx = site.cx;
-    // A message would be about something else.
+    // A message would be about something else, and so may one of the project's own functions, such as `usage`.
+    let is_standard =
+        |own: &Stmt| own.expression().is_some_and(|own| cx.calls_library(own, &["exit", "_exit", "abort"]));
     let exit = branches(cx, at).into_iter().filter(|(test, _)| is_null_test(cx, test)).find_map(|(_, body)| {
         body.last()
-            .filter(|last| cx.exits(last) && last.origin == Origin::Code && !last.any(&|own| own.string().is_some()))
+            .filter(|last| is_standard(last) && last.origin == Origin::Code && !last.any(&|own| own.string().is_some()))
     });
     let mut all = jumps(site, at, is_memory);
     // The clean-up that earlier failures jump to may release what we do not know of.

@@ -2,10 +2,29 @@
 
 use super::site::Site;
 use super::{Proposal, failure};
-use crate::analysis::{CONTENTS, LOCK, Loss, Parting, Source, Status};
+use crate::analysis::{Answer, CONTENTS, LOCK, Loss, Parting, Source, Status};
 use crate::c::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::c::{Origin, Span};
 use crate::rules::{Context, Repair};
+
+/// Whether something else may know a block by some place, although the solver has lost track of that: it has been
+/// stored, or a call that may keep it has had the address of a member, as a list or a signal does.
+fn is_registered(cx: &Context, holder: &Expr, place: Span) -> bool {
+    let is_part = |own: &Expr| own.uncast().unary("&").is_some_and(|part| !part.same(holder) && part.mentions(holder));
+    let shares = |expr: &&Expr| match (expr.assignment(), &expr.kind) {
+        (Some((to, from)), _) => to.variable().is_none() && (from.uncast().same(holder) || is_part(from)),
+        (_, ExprKind::Call(_, given)) => given.iter().enumerate().any(|(index, own)| {
+            is_part(own) && cx.summary(expr).is_none_or(|own| own.parameter(index).is_kept != Answer::No)
+        }),
+        _ => false,
+    };
+    // A variable that outlives a round of a loop may still hold what the round before has stored.
+    let declared = holder.variable().map_or(cx.function.name_span, |index| cx.function.variables[index].span);
+    let comes_round =
+        |own: &Stmt| matches!(own.kind, StmtKind::Loop(_)) && own.span.contains(place) && !own.span.contains(declared);
+    let is_earlier = |expr: &&&Expr| expr.span.end <= place.start || cx.owners(cx.statement_of(expr)).any(comes_round);
+    cx.expressions.iter().filter(is_earlier).any(shares)
+}
 
 /// The statement that releases a loss: as the function does elsewhere, or else as the library says.
 pub fn releasing(cx: &Context, loss: &Loss) -> Option<String> {
@@ -19,6 +38,9 @@ pub fn releasing(cx: &Context, loss: &Loss) -> Option<String> {
             .map(|call| format!("{}; ", cx.code(call.span)));
     }
     let holder = loss.holder.filter(|own| own.is_exact && !own.has_effects() && loss.resource.source < Source::Name)?;
+    if is_registered(cx, holder, place_of(cx, loss)) {
+        return None;
+    }
     let name = cx.code(holder.span);
     let own = cx.expressions.iter().rfind(|call| {
         call.is_exact
@@ -191,6 +213,13 @@ pub fn keep_old_block(site: &Site) -> Vec<Proposal> {
     cx.expressions.iter().rfind(overwrites).and_then(|call| through_temporary(site, call)).unwrap_or_default()
 }
 
+/// Whether a call's size comes from something that outlives the function, and that the function has just changed.
+fn is_size_noted(cx: &Context, call: &Expr) -> bool {
+    let sizes = call.call().and_then(|own| own.1.get(1..)).unwrap_or_default();
+    let earlier = cx.expressions.iter().filter(|own| own.span.start < call.span.end).filter_map(|own| own.changed());
+    earlier.filter(|own| !failure::is_local(cx, own)).any(|own| sizes.iter().any(|size| size.mentions(own)))
+}
+
 pub fn through_temporary(site: &Site, call: &Expr) -> Option<Vec<Proposal>> {
     let (cx, statement) = (site.cx, site.cx.statement_of(call));
     let (target, name) = (cx.receiver(call)?, site.fresh("resized"));
@@ -224,8 +253,10 @@ pub fn through_temporary(site: &Site, call: &Expr) -> Option<Vec<Proposal>> {
         (true, _) if !is_shared && (is_plain || is_tested(statement) && site.is_in_block(statement)) => {
             vec![with(&release)]
         }
+        // After a `return`, the next call would believe the size that has been noted already.
+        (false, true) if is_size_noted(cx, call) => Vec::from_iter(site.has_stdlib().then(|| with("abort();"))),
         (false, true) => {
-            let is_lost = !is_shared && target.variable().is_some_and(|index| !cx.function.variables[index].is_static);
+            let is_lost = !is_shared && failure::is_local(cx, target);
             failure::ways(site, statement.span, true, &|body| match is_lost
                 && body.contains("return")
                 && !body.contains(&release)

@@ -38,7 +38,12 @@ fn origin<'a>(site: &Site<'a>) -> Option<&'a Expr> {
         let is_tested_later = || {
             cx.expressions.iter().any(|own| site.is_on_trail(own.span) && own.span.start > site.at.start && tests(own))
         };
+        let is_failed_resize = summary.parameter(0).is_moved
+            && call.span.end <= site.at.start
+            && site.is_on_trail(call.span)
+            && site.expressions().any(|own| own.same(target));
         let is_named = match site.origin {
+            _ if is_failed_resize => true,
             Some(_) => site.symptom == Symptom::Unchecked && site.may_come_from(call),
             None => {
                 call.span.start < site.at.start

@@ -138,6 +138,36 @@ fn correct_programs_get_no_patch_from_a_false_warning() {
 }
 
 #[test]
+fn nothing_is_released_that_something_else_may_know() {
+    let repo = Repo::plain();
+    let head = "#include <stdlib.h>\n#include <string.h>\nstruct item { struct link link; char *note; };\n";
+    for body in [
+        "void watch(struct signal *signal)\n{\n    struct item *lost = calloc(1, sizeof(*lost));\n    if (!lost)\n        return;\n    signal_add(signal, &lost->link);\n}\n",
+        "void fill(struct item *item, char **words)\n{\n    char *lost = NULL;\n    for (; *words; words++) {\n        if (**words == '#') {\n            lost = strdup(*words);\n            continue;\n        }\n        item++->note = lost;\n        if (words[1])\n            lost = NULL;\n    }\n}\n",
+    ] {
+        let text = format!("{head}{body}");
+        repo.write("a.c", &text);
+        repo.write("report", format!("a.c:{}:1: error: Memory leak: lost [memleak]", text.lines().count()));
+        assert!(repo.run("repair --sarif report").exits(0).out.starts_with("1 warning read, 0 mended"), "{body}");
+    }
+}
+
+#[test]
+fn a_failed_resize_does_not_return_once_the_new_size_is_noted() {
+    let repo = Repo::plain();
+    for (step, size, ending) in [("room *= 2;", "room", "abort();"), ("tries++;", "room * 2", "return -1;")] {
+        let body = format!("    {step}\n    text = realloc(text, {size});\n    return 0;");
+        repo.write(
+            "a.c",
+            format!("#include <stdlib.h>\nchar *text;\nint room, tries;\nint grow(void)\n{{\n{body}\n}}\n"),
+        );
+        repo.shell(&with_analyzers(&format!("{CPPCHECK} a.c 2>report"))).exits(0);
+        repo.run("repair --sarif report --apply").exits(0);
+        assert!(repo.read("a.c").contains(ending), "{}", repo.read("a.c"));
+    }
+}
+
+#[test]
 fn a_review_finds_the_files_of_a_build_out_of_tree() {
     let mut job = Job::from_base(&[]);
     job.origin.commit(

@@ -33,6 +33,8 @@ pub struct Context<'a> {
     parents: Vec<Option<Parent<'a>>>,
     /// For each statement, the one that holds it.
     owners: FxHashMap<*const Stmt, &'a Stmt>,
+    /// For each variable, the expressions that name it.
+    pub(super) mentions: Vec<Vec<&'a Expr>>,
 }
 
 /// A test of a pointer or a number against zero.
@@ -46,7 +48,9 @@ impl<'a> Context<'a> {
         let (expressions, statements, owners) = Default::default();
         let (scope, flow, parents) =
             (program.project.scope(file), program.solve(file, function), vec![None; function.expressions]);
-        let mut this = Self { program, scope, text, function, flow, expressions, statements, parents, owners };
+        let mentions = vec![Vec::new(); function.variables.len()];
+        let mut this =
+            Self { program, scope, text, function, flow, expressions, statements, parents, owners, mentions };
         this.add_statement(&function.body);
         this
     }
@@ -63,6 +67,9 @@ impl<'a> Context<'a> {
     fn add_expression(&mut self, expr: &'a Expr, parent: Parent<'a>) {
         self.expressions.push(expr);
         self.parents[expr.id] = Some(parent);
+        if let Some(index) = expr.variable() {
+            self.mentions[index].push(expr);
+        }
         match &expr.kind {
             ExprKind::Block(block) => self.add_statement(block),
             _ => expr.children().for_each(|child| self.add_expression(child, Parent::Expr(expr))),

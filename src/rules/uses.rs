@@ -20,7 +20,13 @@ pub struct Sequel<'a> {
 
 impl<'a> Context<'a> {
     pub fn uses(&self, variable: usize) -> impl Iterator<Item = &'a Expr> {
-        self.expressions.iter().copied().filter(move |expr| expr.variable() == Some(variable))
+        self.mentions[variable].iter().copied()
+    }
+
+    /// Expressions among which are all that mention a place.
+    pub fn involving(&self, place: &Expr) -> Vec<&'a Expr> {
+        let Some(variable) = place.variable() else { return self.expressions.clone() };
+        self.uses(variable).flat_map(|used| std::iter::successors(Some(used), |own| self.user(own))).collect()
     }
 
     /// The name that a variable, a member or a constant ends with, past any cast, `&` or `*`.

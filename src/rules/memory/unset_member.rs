@@ -31,10 +31,10 @@ fn check<'a>(cx: &Context<'a>, allocation: &'a Expr) -> Option<Flaw> {
     let is_handed_on =
         |own: &&Resource| own.status == Status::Kept && own.acquired.is_some_and(|own| own.id == allocation.id);
     cx.summary(allocation).filter(|own| own.is_unset)?;
-    cx.flow.exits.iter().flat_map(|exit| &exit.resources).find(is_handed_on)?;
     let holder = cx.receiver(allocation).filter(|own| own.variable().is_some() && allocation.is_exact)?;
     let owner = holder.ty.target()?;
     let record = owner.record(&cx.scope).filter(|own| !own.overlaps() && !cx.is_among_tests())?;
+    cx.flow.exits.iter().flat_map(|exit| &exit.resources).find(is_handed_on)?;
     let words = cx.words(cx.function.body.span);
     // It may be filled whole, or by a function that gets it later.
     let fills_it = |own: &&Expr| match &own.kind {

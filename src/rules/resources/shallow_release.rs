@@ -40,7 +40,8 @@ fn maker<'a>(cx: &Context<'a>, place: &'a Expr) -> Option<(&'a Expr, Option<usiz
         }
         _ => None,
     };
-    let mut sources = cx.expressions.iter().filter_map(source);
+    let involved = cx.involving(place);
+    let mut sources = involved.iter().filter_map(source);
     let first = sources.next().filter(|own| own.0.call().is_some())?;
     sources.all(|other| other.0.call().map(|own| own.0) == first.0.call().map(|own| own.0)).then_some(first)
 }
@@ -66,7 +67,7 @@ fn check<'a>(cx: &Context<'a>, call: &'a Expr) -> Option<Flaw> {
                 other != name && cx.program.pairs.may_release(other) && given.iter().any(|own| is_given(own, place))
             })
     };
-    if cx.is_among_tests() || cx.expressions.iter().any(|own| is_opened(own) || is_emptied(own)) {
+    if cx.is_among_tests() || cx.involving(place).iter().any(|own| is_opened(own) || is_emptied(own)) {
         return None;
     }
     let (made_by, better, step, is_alone) = match (maker(cx, place), &place.kind) {

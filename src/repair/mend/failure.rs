@@ -164,7 +164,7 @@ pub fn ways(site: &Site, at: Span, is_memory: bool, with: &dyn Fn(&str) -> Repai
     all.extend(exit.map(|own| cx.code(own.span)));
     let plain = value.as_ref().map(|value| site.returning(value));
     all.extend(plain.and_then(|exit| Some(releases(site, &exit, with)? + &exit)));
-    let can_abort = is_memory && value.is_none() && site.has_stdlib();
+    let can_abort = is_memory && value.is_none_or(|value| value.is_empty()) && site.has_stdlib();
     all.extend(can_abort.then(|| "abort();".into()));
     all.iter().map(|body| with(body)).collect()
 }

@@ -4,7 +4,7 @@ use super::site::Site;
 use super::{Proposal, failure};
 use crate::analysis::{Answer, CONTENTS, LOCK, Loss, Parting, Source, Status};
 use crate::c::ast::{Expr, ExprKind, Stmt, StmtKind};
-use crate::c::{Origin, Span};
+use crate::c::{Origin, Scope, Span};
 use crate::rules::{Context, Repair};
 
 /// Whether something else may know a block by some place, although the solver has lost track of that: it has been
@@ -57,8 +57,14 @@ pub fn releasing(cx: &Context, loss: &Loss) -> Option<String> {
         (is_plain && !matches!(loss.resource.family, "" | CONTENTS))
             .then(|| format!("{}({cast}{name})", loss.resource.family))
     };
-    let call = own.map(|call| cx.code(call.span)).or_else(usual)?;
-    let takes_null = loss.resource.family.contains("free")
+    let of_project = || {
+        let (destructor, _) = cx.destructor(acquired.call()?.0, holder.ty.target()?)?;
+        (cx.scope.declared(destructor)?.ty.signature()?.parameters.len() == 1).then(|| format!("{destructor}({name})"))
+    };
+    let is_whole = own.is_none() && usual().is_none();
+    let call = own.map(|call| cx.code(call.span)).or_else(usual).or_else(of_project)?;
+    let takes_null = !is_whole
+        && loss.resource.family.contains("free")
         && own.is_none_or(|own| cx.summary(own).is_some_and(|own| !own.parameter(0).is_used));
     Some(match (loss.may_be_missing && !takes_null, holder.ty.is_number()) {
         (true, true) => format!("if ({name} >= 0) {call}; "),

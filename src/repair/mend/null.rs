@@ -6,7 +6,7 @@ use crate::analysis::{Harm, Hazard, Null, Source};
 use crate::c::Origin;
 use crate::c::ast::{Expr, ExprKind, Stmt, StmtKind};
 use crate::repair::warnings::Symptom;
-use crate::rules::Repair;
+use crate::rules::{Context, Repair};
 
 fn proposals(repairs: Vec<Repair>, reason: String) -> Vec<Proposal> {
     repairs.into_iter().map(|repair| Proposal { repair, reason: reason.clone() }).collect()
@@ -21,6 +21,11 @@ pub fn guard(site: &Site) -> Vec<Proposal> {
     }
     all.extend(skip_empty_copy(site));
     all
+}
+
+/// `item = items + count`
+fn is_derived(cx: &Context, pointer: &Expr, block: &Expr) -> bool {
+    cx.expressions.iter().filter_map(|own| own.assignment()).any(|(to, from)| to.same(pointer) && from.mentions(block))
 }
 
 /// The call whose result is used with no test.
@@ -41,7 +46,7 @@ fn origin<'a>(site: &Site<'a>) -> Option<&'a Expr> {
         let is_failed_resize = summary.parameter(0).is_moved
             && call.span.end <= site.at.start
             && site.is_on_trail(call.span)
-            && site.expressions().any(|own| own.same(target));
+            && site.expressions().any(|own| own.same(target) || site.is_quoted(own) && is_derived(cx, own, target));
         let is_named = match site.origin {
             _ if is_failed_resize => true,
             Some(_) => site.symptom == Symptom::Unchecked && site.may_come_from(call),

@@ -18,6 +18,8 @@ pub struct Site<'a> {
     pub item: Range<usize>,
     pub symptom: Symptom,
     pub text: &'a str,
+    /// Whether it takes a sum with a null pointer for a use.
+    is_about_arithmetic: bool,
     /// The byte that the warning points at.
     pub at: Span,
     /// Its line, with the rest of an expression that runs over several.
@@ -54,6 +56,7 @@ impl<'a> Site<'a> {
             item,
             symptom: own.symptom,
             text: &own.warning.text,
+            is_about_arithmetic: own.warning.rule.contains("PointerArithm"),
             at,
             here: whole.map_or(line, |whole| line.to(whole.span)),
             trail: own.trail.iter().map(|&byte| line_of(byte)).collect(),
@@ -225,6 +228,7 @@ impl<'a> Site<'a> {
             ExprKind::Call(_, given) => given.iter().position(is_it).is_some_and(|index| {
                 self.cx.summary(expr).is_some_and(|own| own.parameter(index).is_used || own.format.is_some())
             }),
+            ExprKind::Binary("+" | "-", whole, _) => is_it(whole) && self.is_about_arithmetic,
             _ => false,
         };
         is_use && self.cx.is_evaluated(expr)

@@ -92,7 +92,7 @@ mod resources {
 
 pub use broken::Change;
 pub use context::{Context, Parent};
-pub use flaw::{BLOCKS, Flaw, HINT, POSSIBLE, Repair, Step};
+pub use flaw::{BLOCKS, Flaw, HINT, Repair, Step};
 pub use kinds::{Kind, describe_kind, kind_names};
 
 use crate::analysis::{Harm, Hazard, Loss};

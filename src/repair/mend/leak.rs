@@ -4,6 +4,7 @@ use super::site::Site;
 use super::{Proposal, failure};
 use crate::analysis::{Answer, CONTENTS, LOCK, Loss, Parting, Source, Status};
 use crate::c::ast::{Expr, ExprKind, Stmt, StmtKind};
+use crate::c::types::Type;
 use crate::c::{Origin, Scope, Span};
 use crate::rules::{Context, Repair};
 
@@ -24,6 +25,20 @@ fn is_registered(cx: &Context, holder: &Expr, place: Span) -> bool {
         |own: &Stmt| matches!(own.kind, StmtKind::Loop(_)) && own.span.contains(place) && !own.span.contains(declared);
     let is_earlier = |expr: &&&Expr| expr.span.end <= place.start || cx.owners(cx.statement_of(expr)).any(comes_round);
     cx.expressions.iter().filter(is_earlier).any(shares)
+}
+
+/// Whether a struct has been given as a `void *`, or as who knows what, to a function that is not the library's. A
+/// container takes its items so, and often as `const`, which hides that it keeps them.
+fn is_in_container(cx: &Context, holder: &Expr, place: Span) -> bool {
+    let takes_it = |call: &&Expr| {
+        let ExprKind::Call(callee, given) = &call.kind else { return false };
+        let Some(index) = given.iter().position(|own| own.uncast().same(holder)) else { return false };
+        let target = callee.ty.signature().and_then(|own| own.parameters.get(index)?.ty.target());
+        call.span.end <= place.start
+            && target.is_none_or(Type::is_void)
+            && cx.summary(call).is_none_or(|own| own.source != Source::Library)
+    };
+    holder.ty.target().is_some_and(Type::is_record) && cx.expressions.iter().any(takes_it)
 }
 
 /// The statement that releases a loss: as the function does elsewhere, or else as the library says.
@@ -47,6 +62,9 @@ pub fn releasing(cx: &Context, loss: &Loss) -> Option<String> {
             && matches!(call.call(), Some((_, [given])) if given.uncast().same(holder))
             && cx.summary(call).is_some_and(|own| own.releases(0) == Some(loss.resource.family))
     });
+    if own.is_none() && is_in_container(cx, holder, place_of(cx, loss)) {
+        return None;
+    }
     // A struct from one of the project's functions may own more than its block.
     let is_plain = cx.summary(acquired)?.source == Source::Library
         || holder.ty.is_number()

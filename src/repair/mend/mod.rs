@@ -27,7 +27,7 @@ use rayon::prelude::*;
 use super::warnings::{Place, Symptom, Warning};
 use crate::c::{Edit, Source, Span, parse_function};
 use crate::detect::Unit;
-use crate::rules::{Context, HINT, POSSIBLE, Repair};
+use crate::rules::{Context, HINT, Repair};
 use check::Baseline;
 pub use line::{drop_harmful, omissions};
 pub use patches::Patch;
@@ -251,13 +251,13 @@ fn with_site<T>(
 
 /// Our own repairs and the rules', the likeliest first.
 fn candidates(site: &Site, baseline: &Baseline) -> Vec<Proposal> {
-    // A needless release is a crash.
-    let least = if site.symptom == Symptom::Leak { POSSIBLE } else { HINT };
-    let of_rules = baseline.flaws().filter(|flaw| flaw.confidence > least).flat_map(|flaw| {
+    let of_rules = baseline.flaws().filter(|flaw| flaw.confidence > HINT).flat_map(|flaw| {
         flaw.repairs.iter().map(|repair| Proposal { repair: repair.clone(), reason: flaw.message.clone() })
     });
     // A rule sees the slip behind these symptoms. For the others it only guesses, or mends one place of several.
     match site.symptom {
+        // A needless release is a crash, so ours asks more than a rule's guess does.
+        Symptom::Leak => proposals(site),
         Symptom::Parentheses if baseline.flaws().next().is_some() => of_rules.collect(),
         Symptom::Overrun | Symptom::UseAfterRelease | Symptom::PointerSize => of_rules.chain(proposals(site)).collect(),
         _ => proposals(site).into_iter().chain(of_rules).collect(),

@@ -143,6 +143,7 @@ fn nothing_is_released_that_something_else_may_know() {
     let head = "#include <stdlib.h>\n#include <string.h>\nstruct item { struct link link; char *note; };\n";
     for body in [
         "void watch(struct signal *signal)\n{\n    struct item *lost = calloc(1, sizeof(*lost));\n    if (!lost)\n        return;\n    signal_add(signal, &lost->link);\n}\n",
+        "const void *insert(const void *key, void *tree);\nvoid add(void *tree)\n{\n    struct item *lost = calloc(1, sizeof(*lost));\n    if (lost)\n        insert(lost, tree);\n}\n",
         "void fill(struct item *item, char **words)\n{\n    char *lost = NULL;\n    for (; *words; words++) {\n        if (**words == '#') {\n            lost = strdup(*words);\n            continue;\n        }\n        item++->note = lost;\n        if (words[1])\n            lost = NULL;\n    }\n}\n",
     ] {
         let text = format!("{head}{body}");

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use bstr::ByteSlice;
+use bstr::{BStr, ByteSlice};
 use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -17,13 +17,18 @@ use super::projects::Project;
 use crate::c::{self, Edit, Source, Splice, Tokens};
 use crate::git::Repository;
 use crate::model::transformer::STEPS;
-use crate::repair::excerpt::{CODE, Excerpt, NAMES};
+use crate::project::Cache;
+use crate::repair::excerpt::{CODE, EXTRAS, Excerpt, NAMES, SORTS};
+use crate::repair::headers::Headers;
 use crate::repair::weakness;
+use crate::trees;
 
 /// A commit that does more than this is more than a fix.
 const FILES: usize = 3;
 const LINES: usize = 40;
 const FUNCTIONS: usize = 4;
+/// How many commits in a row are read with the same headers.
+const ERA: usize = 400;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Fix {
@@ -62,14 +67,25 @@ pub fn mine(project: &Project, limit: usize, held_out: &HeldOut) -> Result<Vec<F
     let mut plain = 0;
     wanted.retain(|(_, cwe)| cwe.is_some() || (plain += 1, plain <= limit).1);
     let cwes: FxHashMap<_, _> = wanted.iter().copied().collect();
-    let mut found = Vec::new();
-    for (commit, files) in repository.touched(&wanted.iter().map(|fix| fix.0).collect::<Vec<_>>())? {
-        let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one(&commit));
-        for file in files.iter().filter(|file| files.len() <= FILES && is_own_code(&file.path)) {
+    let mut touched = repository.touched(&wanted.iter().map(|fix| fix.0).collect::<Vec<_>>())?;
+    touched.retain(|(_, files)| files.len() <= FILES);
+    let (mut found, cache) = (Vec::new(), Cache::default());
+    for era in touched.chunks(ERA) {
+        // The headers are from before all of these commits, so they cannot give the fixes away.
+        let mut listed = trees::listing(&repository, Some(&format!("{}^", era[era.len() - 1].0))).unwrap_or_default();
+        listed.retain(|(path, _)| path.ends_with(b".h"));
+        let tree = trees::of_blobs(&repository, listed, "".into(), &cache);
+        let headers = Headers::new(&tree);
+        let mut changes: Vec<_> = era.iter().flat_map(|(id, files)| files.iter().map(move |file| (id, file))).collect();
+        // Git stores the versions of a file as differences from each other.
+        changes.sort_by_key(|(_, file)| &file.path);
+        for (commit, file) in changes.into_iter().filter(|(_, file)| is_own_code(&file.path)) {
             let read = |blob: &Option<String>| repository.read(blob.as_ref()?, FILE_LIMIT).ok()?;
             let Some((old, new)) = read(&file.old).zip(read(&file.new)) else { continue };
-            for (excerpt, splices) in in_file(&old, &new, held_out, &mut random).unwrap_or_default() {
-                let excerpt = Excerpt { cwe: cwes[&*commit], ..excerpt };
+            let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one(commit));
+            let fixes = in_file(&old, &new, file.path.as_ref(), &headers, held_out, &mut random);
+            for (excerpt, splices) in fixes.unwrap_or_default() {
+                let excerpt = Excerpt { cwe: cwes[&**commit], ..excerpt };
                 found.push(Fix { project: project.name.clone(), excerpt, splices });
             }
         }
@@ -77,14 +93,17 @@ pub fn mine(project: &Project, limit: usize, held_out: &HeldOut) -> Result<Vec<F
     Ok(found)
 }
 
+/// For each function that was changed, its excerpt and its splices.
 fn in_file(
     old: &[u8],
     new: &[u8],
+    path: &BStr,
+    headers: &Headers,
     held_out: &HeldOut,
     random: &mut fastrand::Rng,
 ) -> Option<Vec<(Excerpt, Vec<Splice>)>> {
     let Edit { span, text } = Edit::between(old, new);
-    let mut lines = FxHashMap::<&[u8], isize>::default();
+    let mut lines = FxHashMap::<&[u8], isize>::with_capacity_and_hasher(text.len() / 32, FxBuildHasher);
     for (bytes, step) in [(&old[span.clone()], 1), (&text, -1)] {
         bytes.lines().for_each(|line| *lines.entry(line.trim()).or_default() += step);
     }
@@ -107,7 +126,8 @@ fn in_file(
         let (within, is_alone) = if random.u8(..8) == 0 { (source.segment(at), true) } else { (tokens.clone(), false) };
         let excerpt = Excerpt::around(&source, &marks(&source, splices, random), within, CODE);
         let splices = inward(&excerpt, splices)?;
-        Some((if is_alone { excerpt } else { excerpt.with_names(&source) }, splices))
+        let excerpt = if is_alone { excerpt } else { excerpt.with_names(&source).with_headers(&source, path, headers) };
+        Some((excerpt, splices))
     };
     (groups.len() <= FUNCTIONS).then(|| groups.iter().filter_map(fix).collect())
 }
@@ -146,7 +166,8 @@ impl Pair {
         let excerpt =
             Excerpt::around(&source, marks.first().map(|_| &marks)?, source.tokens(), CODE).with_names(&source);
         let splices = inward(&excerpt, &source.splices(source.tokens(), &Source::new(self.after.as_bytes())))?;
-        Some(Fix { project: self.project.clone(), excerpt: Excerpt { cwe: self.cwe, ..excerpt }, splices })
+        let excerpt = Excerpt { cwe: self.cwe, ..excerpt };
+        Some(Fix { project: self.project.clone(), excerpt, splices })
     }
 }
 
@@ -172,18 +193,18 @@ pub struct Stored {
 
 impl Stored {
     fn new(line: &[u8]) -> Result<Self> {
-        let Fix { project, excerpt, splices } = serde_json::from_slice(line)?;
+        let Fix { project, excerpt, splices, .. } = serde_json::from_slice(line)?;
         let is_inside = |run: &Tokens| run.start <= run.end && run.end <= excerpt.words.len();
         let is_sound = excerpt.words.len() <= CODE
             && excerpt.names.len() <= NAMES
-            && excerpt.names.iter().all(|name| name.starts_with([' ', '.', '(']))
+            && excerpt.extras.len() <= EXTRAS
+            && excerpt.names.iter().chain(&excerpt.extras).all(|name| name.starts_with(SORTS))
             && excerpt.marks.is_sorted_by_key(|mark| mark.end)
             && excerpt.marks.first().is_some_and(|mark| !mark.is_empty())
             && excerpt.marks.iter().chain(splices.iter().map(|splice| &splice.at)).all(is_inside)
             && steps(&splices) < STEPS;
         ensure!(is_sound, "the fix is damaged");
-        let is_shown =
-            |word: &String| excerpt.words.contains(word) || excerpt.names.iter().any(|name| name[1..] == *word);
+        let is_shown = |word: &String| excerpt.spellings().any(|shown| shown == word);
         let mut needs: Vec<_> =
             splices.iter().flat_map(|splice| &splice.words).filter(|w| !is_shown(w)).cloned().collect();
         needs.sort_unstable();

@@ -93,7 +93,7 @@ pub fn loss<'a>(
 ) -> Result<Tensor> {
     let mut scenes = Vec::new();
     for Fix { excerpt, .. } in fixes {
-        scenes.push(Scene::new(excerpt, &mut dictionary, Embeddings::of(embeddings, excerpt)?));
+        scenes.push(Scene::new(excerpt, network.shape, &mut dictionary, Embeddings::of(embeddings, excerpt)?));
     }
     let mut patches = Vec::new();
     for (fix, scene) in fixes.iter().zip(&scenes) {

@@ -60,6 +60,24 @@ impl Project<'_> {
         sources.into_iter().take(NEAREST).filter(|&file| self.closure(file).contains(header)).collect()
     }
 
+    /// Up to `limit` of the files that some `#include`s in the file at `from` bring in, the most direct first.
+    pub fn nearest_includes<'w>(
+        &self,
+        from: &[u8],
+        written: impl Iterator<Item = &'w [u8]>,
+        limit: usize,
+    ) -> Vec<File> {
+        let mut waiting: std::collections::VecDeque<_> = written.flat_map(|name| self.resolve(from, name)).collect();
+        let mut found = Vec::new();
+        while let Some(file) = waiting.pop_front().filter(|_| found.len() < limit) {
+            if !found.contains(&file) {
+                found.push(file);
+                waiting.extend(self.included(file).iter());
+            }
+        }
+        found
+    }
+
     fn included(&self, file: File) -> Arc<[File]> {
         let lines = match (file, &self.edited) {
             (File::Listed(file), _) => self.tree.includes(file),

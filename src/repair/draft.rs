@@ -159,7 +159,9 @@ impl Draft {
         let earlier = self.splices.iter().rev().skip(1).flat_map(|splice| &splice.1).chain(&scene.words[self.last()]);
         earlier.for_each(|word| seen[word.number % seen.len()] = 2);
         written.iter().for_each(|word| seen[word.number % seen.len()] |= 1);
-        let pieces = written.iter().fold(0, |all, word| all | word.pieces);
+        // The first word is compared with those that it replaces.
+        let compared = if written.is_empty() && scene.shape.reads_extras { &scene.words[self.last()] } else { written };
+        let pieces = compared.iter().fold(0, |all, word| all | word.pieces);
         let owner = self.history.iter().rev().find(|word| word.is_name).map(|word| word.number);
         let (renamed, modelled) = (model.map(|at| self.renamed(at, scene)), model.map(|at| scene.words[at]));
         let describe = |(at, word): (usize, &Word)| {

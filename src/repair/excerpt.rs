@@ -1,12 +1,21 @@
-//! What the transformer is shown of a file: the code around the suspect lines, and names from the rest of it.
+//! What the transformer is shown of a file: the code around the suspect lines, and names and messages from the rest of
+//! it and from its headers.
 
+use bstr::BStr;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::headers::Headers;
 use crate::c::{self, Kind, Role, Source, Splice, Tokens};
 
 pub const CODE: usize = 304;
 pub const NAMES: usize = 79;
+/// How many messages and names from headers are shown in all, how many of those are messages, and how long one may be.
+pub const EXTRAS: usize = 48;
+const MESSAGES: usize = 8;
+const MESSAGE_LENGTH: usize = 48;
+/// What a word from outside the code starts with: it is plain, a member, a function or a string.
+pub const SORTS: [char; 4] = [' ', '.', '(', '"'];
 /// How much of the start of the function is shown, however far off it is.
 const HEADER: usize = 48;
 /// How many tokens further off the neighbouring functions count as.
@@ -21,6 +30,9 @@ pub struct Excerpt {
     pub gaps: Vec<usize>,
     /// The likeliest first. A member starts with `.` and a function with `(`.
     pub names: Vec<String>,
+    /// Strings from the rest of the file, each after a `"`, and then names from its headers.
+    #[serde(default)]
+    pub extras: Vec<String>,
     pub cwe: Option<u32>,
     /// Where each word stands in its file.
     #[serde(skip)]
@@ -56,12 +68,13 @@ impl Excerpt {
             marks: marks.iter().map(|mark| index(mark.start)..index(mark.end)).filter(|m| !m.is_empty()).collect(),
             gaps: (1..places.len()).filter(|&i| places[i] > places[i - 1] + 1).collect(),
             names: Vec::new(),
+            extras: Vec::new(),
             cwe: None,
             places,
         }
     }
 
-    /// Adds the names and numbers from elsewhere in the file that a patch is likeliest to need: those that keep
+    /// Adds the names, numbers and strings from elsewhere in the file that a patch is likeliest to need: those that keep
     /// company with the names near the marks, are spelled like them, or are near.
     pub fn with_names(mut self, source: &Source) -> Self {
         let is_hidden = |at: &usize| self.places.binary_search(at).is_err();
@@ -86,7 +99,8 @@ impl Excerpt {
         let segment = source.segment(centre);
         let mut ranked = Vec::new();
         for (symbol, (word, kind)) in source.spellings().enumerate() {
-            if !matches!(kind, Kind::Name | Kind::Number | Kind::Char) || shown.contains(word) {
+            let is_message = kind == Kind::String && word.len() <= MESSAGE_LENGTH;
+            if !is_message && !matches!(kind, Kind::Name | Kind::Number | Kind::Char) || shown.contains(word) {
                 continue;
             }
             let all = source.occurrences(symbol as u32);
@@ -95,7 +109,7 @@ impl Excerpt {
             let Some(at) = nearby.min_by_key(|at| at.abs_diff(centre)) else { continue };
             let is_local =
                 source.latest_declaration(at).is_some_and(|d| matches!(d.role, Role::Local | Role::Parameter));
-            if is_local && !segment.contains(&at) {
+            if is_local && !segment.contains(&at) || source.word(at - 1) == "#include" && is_message {
                 continue;
             }
             let (shared, own) = c::pieces(word)
@@ -106,20 +120,23 @@ impl Excerpt {
             ranked.push((score, at));
         }
         ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        let describe = |&(_, at): &(f32, usize)| {
-            let is_field = source.is_member(at) || source.declares(at).is_some_and(|d| d.role == Role::Field);
-            let sort = if is_field {
-                "."
-            } else if source.word(at + 1) == "(" {
-                "("
-            } else {
-                " "
-            };
-            format!("{sort}{}", source.word(at))
-        };
-        let names = ranked.iter().take(NAMES).map(describe).collect();
-        self.names = names;
+        let (messages, names): (Vec<_>, Vec<_>) =
+            ranked.into_iter().map(|(_, at)| at).partition(|&at| source.kind(at) == Kind::String);
+        self.names = names.into_iter().take(NAMES).map(|at| described(source, at)).collect();
+        self.extras = messages.into_iter().take(MESSAGES).map(|at| described(source, at)).collect();
         self
+    }
+
+    /// Adds names from the headers of the file at `path`, after [`Self::with_names`].
+    pub fn with_headers(mut self, source: &Source, path: &BStr, headers: &Headers) -> Self {
+        let names = headers.names(path, source, &self, EXTRAS - MESSAGES);
+        self.extras.extend(names);
+        self
+    }
+
+    /// All that a patch can copy.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(String::as_str).chain(self.names.iter().chain(&self.extras).map(|name| &name[1..]))
     }
 
     /// A splice of the file as one of the excerpt, if all that it touches is shown.
@@ -135,4 +152,15 @@ impl Excerpt {
         let is_unbroken = splice.at.is_empty() || *self.places.get(splice.at.end - 1)? + 1 == start + splice.at.len();
         is_unbroken.then(|| Splice { at: start..start + splice.at.len(), words: splice.words.clone() })
     }
+}
+
+/// A token after one of [`SORTS`].
+pub(super) fn described(source: &Source, at: usize) -> String {
+    let sort = match () {
+        () if source.kind(at) == Kind::String => '"',
+        () if source.is_member(at) || source.declares(at).is_some_and(|d| d.role == Role::Field) => '.',
+        () if source.word(at + 1) == "(" => '(',
+        () => ' ',
+    };
+    format!("{sort}{}", source.word(at))
 }

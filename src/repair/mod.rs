@@ -6,6 +6,7 @@ pub mod draft;
 pub mod embeddings;
 pub mod encoding;
 pub mod excerpt;
+pub mod headers;
 mod mend;
 mod pool;
 pub mod scene;
@@ -19,6 +20,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use beam::Writer;
 use excerpt::{CODE, Excerpt};
+use headers::Headers;
 
 use crate::c::{Edit, Source, Splice, Tokens};
 use crate::detect::{Detector, Kind, Offer, fingerprinted};
@@ -56,7 +58,9 @@ impl Repairer<'_> {
         let marks = flaw.lines.iter().map(|&line| source.tokens_at_or_before(line)).collect::<Option<Vec<Tokens>>>();
         let mut marks = marks.filter(|marks| !marks.is_empty()).context("there is no code on or before that line")?;
         marks.dedup();
-        let (mut written, mut found) = (self.written(source, &marks, flaw.cwe)?, Vec::new());
+        let excerpt = Excerpt { cwe: flaw.cwe, ..Excerpt::around(source, &marks, source.tokens(), CODE) };
+        let excerpt = excerpt.with_names(source).with_headers(source, path, &Headers::new(tree));
+        let (mut written, mut found) = (self.written(source, &marks, &excerpt)?, Vec::new());
         let pool = match &self.detector {
             Some(detector) => detector.policy.with_text(tree, path, source.bytes, |unit| {
                 for mark in &marks {
@@ -83,8 +87,7 @@ impl Repairer<'_> {
         Ok(fingerprinted(path, source, pool.into_iter().map(finding).collect()))
     }
 
-    fn written(&self, source: &Source, marks: &[Tokens], cwe: Option<u32>) -> Result<Vec<(Vec<Splice>, Offer)>> {
-        let excerpt = Excerpt { cwe, ..Excerpt::around(source, marks, source.tokens(), CODE).with_names(source) };
+    fn written(&self, source: &Source, marks: &[Tokens], excerpt: &Excerpt) -> Result<Vec<(Vec<Splice>, Offer)>> {
         let offer = |(splices, weight): (Vec<_>, f32)| {
             let splices = splices.iter().map(|splice| excerpt.outward(splice)).collect::<Option<Vec<_>>>()?;
             let touches =
@@ -110,6 +113,8 @@ impl Repairer<'_> {
                 },
             ))
         };
-        Ok(self.writer.write(&excerpt, self.beams)?.into_iter().filter_map(offer).collect())
+        // Only the pool makes up for the length of added code.
+        let additions = if self.detector.is_some() { self.beams / 2 } else { 0 };
+        Ok(self.writer.write(excerpt, self.beams, additions)?.into_iter().filter_map(offer).collect())
     }
 }

@@ -10,13 +10,13 @@ use crate::finding::Proposer;
 /// The transformer learned from fixes of every size, but a flaw that one line locates mostly needs one token changed or
 /// a statement added.
 const TOKEN: f32 = 1.5;
-const STATEMENT: f32 = 25.0;
+const STATEMENT: f32 = 12.0;
 const OTHER: f32 = 0.4;
 /// How many added statements the BiLSTM reads, and how far its log-likelihood counts. It sees more of the file.
 const READ: usize = 14;
-const LIKELIHOOD: f32 = 0.35;
+const LIKELIHOOD: f32 = 0.27;
 
-const BILSTM: f32 = 0.15;
+const BILSTM: f32 = 0.3;
 /// It offers `± 1` and a unary operator at every gap, and is seldom right about those.
 const AT_GAP: f32 = 0.25;
 const TEMPLATE: f32 = 1.3;

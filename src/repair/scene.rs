@@ -6,24 +6,26 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::encoding::{Dictionary, Word, rows};
-use super::excerpt::Excerpt;
+use super::excerpt::{Excerpt, SORTS};
 use super::weakness::family;
 use crate::model::magnitude;
 use crate::model::transformer::fused::Lists;
-use crate::model::transformer::{Input, VECTOR};
+use crate::model::transformer::{Input, Shape, VECTOR};
 use crate::model::vocabulary::CLASSES;
 
 /// How many words around the marks go through the encoder's layers.
 const NEAR: usize = 72;
 
 /// Where each group of traits starts in their table, after those that every word has: the traits of a name from outside
-/// the excerpt, of a place in the code, and of what the function does with a name.
+/// the excerpt, of a place in the code, of what the function does with a name, and of a message or a header's name.
 const OF_NAME: usize = 52;
 const OF_PLACE: usize = 68;
 const OF_STORY: usize = 226 + 5 * CLASSES;
+const OF_EXTRA: usize = OF_STORY + 72 + 5 * CLASSES;
 
 pub struct Scene<'a> {
     pub excerpt: &'a Excerpt,
+    pub shape: Shape,
     /// The code, the empty word, and the other names.
     pub words: Vec<Word>,
     /// For each of the code's words and its end.
@@ -85,8 +87,14 @@ fn places(text: &[String], words: &[Word]) -> Vec<Place> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(excerpt: &'a Excerpt, dictionary: &mut Dictionary<'a>, mut vectors: Vec<[i8; VECTOR]>) -> Self {
-        let (text, names) = (&excerpt.words, excerpt.names.iter().map(|name| &name[1..]));
+    pub fn new(
+        excerpt: &'a Excerpt,
+        shape: Shape,
+        dictionary: &mut Dictionary<'a>,
+        mut vectors: Vec<[i8; VECTOR]>,
+    ) -> Self {
+        let extras = excerpt.extras.iter().filter(|_| shape.reads_extras);
+        let (text, names) = (&excerpt.words, excerpt.names.iter().chain(extras).map(|name| &name[1..]));
         let words: Vec<_> =
             text.iter().map(String::as_str).chain([""]).chain(names).map(|w| dictionary.word(w)).collect();
         let places = places(text, &words);
@@ -100,7 +108,7 @@ impl<'a> Scene<'a> {
         vectors.truncate(words.len());
         let input =
             Input { words: Vec::new(), traits: Lists::default(), near: Vec::new(), relations: Vec::new(), vectors };
-        let mut this = Self { excerpt, words, places, function, input };
+        let mut this = Self { excerpt, shape, words, places, function, input };
         this.describe();
         this.relate();
         this
@@ -152,8 +160,21 @@ impl<'a> Scene<'a> {
         all
     }
 
+    /// The traits of one of the words that follow the code.
+    fn outsider(&self, rank: usize) -> impl Iterator<Item = usize> {
+        let Excerpt { names, extras, .. } = self.excerpt;
+        let extra = rank.checked_sub(names.len());
+        let name = extra.map_or_else(|| &names[rank], |extra| &extras[extra]);
+        let sort = SORTS.iter().position(|&sort| name.starts_with(sort)).unwrap_or(0);
+        let of_name = rows(OF_NAME, [(sort % 3, 3), (extra.map_or(magnitude(rank), |_| 12), 13)]);
+        // Messages and names are ranked apart.
+        let among = |extra: usize| extras[..extra].iter().filter(|other| other.starts_with('"') == (sort == 3)).count();
+        let of_extra = extra.map(|extra| rows(OF_EXTRA, [(sort * 12 + magnitude(among(extra)).min(11), 48), (0, 1)]));
+        of_name.into_iter().chain(of_extra.into_iter().flatten())
+    }
+
     fn describe(&mut self) {
-        let (usages, Excerpt { marks, names, gaps, cwe, .. }) = (self.usages(), self.excerpt);
+        let (usages, Excerpt { marks, gaps, cwe, .. }) = (self.usages(), self.excerpt);
         let (code, first) = (self.places.len() - 1, &marks[0]);
         let pieces = |run: Range<usize>| self.words[run].iter().fold(0, |all, word| all | word.pieces);
         let marked = marks.iter().fold(0, |all, mark| all | pieces(mark.clone()));
@@ -170,12 +191,7 @@ impl<'a> Scene<'a> {
                 ],
             );
             let Some(&place) = self.places.get(at) else {
-                let (rank, name) = (at - code - 1, &names[at - code - 1]);
-                traits.push(
-                    common
-                        .into_iter()
-                        .chain(rows(OF_NAME, [(" .(".find(&name[..1]).unwrap_or(0), 3), (magnitude(rank), 13)])),
-                );
+                traits.push(common.into_iter().chain(self.outsider(at - code - 1)));
                 slots.push([word.number, 0, 0]);
                 continue;
             };

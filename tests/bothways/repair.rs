@@ -108,6 +108,34 @@ fn a_patch_that_draws_a_new_finding_is_not_offered() {
     }
 }
 
+/// A project whose line 7 needs a name that only a header has.
+fn with_header() -> Repo {
+    let repo = Repo::plain();
+    repo.write("port.h", "#include \"flags.h\"\nstruct port { int flags; };\n");
+    repo.write("flags.h", "#define PORT_CAN_READ 1\n#define PORT_CAN_WRITE 2\n");
+    let set = |mode: &str| format!("    if (mode & {mode})\n        port->flags |= PORT_CAN_READ;\n");
+    let body = set("MODE_READ") + &set("MODE_WRITE") + "    return 0;\n";
+    repo.write("port.c", format!("#include \"port.h\"\nint port_mode(struct port *port, int mode)\n{{\n{body}}}\n"));
+    repo
+}
+
+#[test]
+fn the_transformer_copies_a_name_from_a_header() {
+    let repo = with_header();
+    assert_eq!(patches(&repo, "port.c:7")[0]["fix"]["replacement"], "        port->flags |= PORT_CAN_WRITE;");
+    repo.write("flags.h", "#define PORT_CAN_READ 1\n");
+    assert!(!repo.run("repair port.c:7").exits(0).out.contains("PORT_CAN_WRITE"));
+}
+
+#[test]
+fn a_transformer_of_format_1_gives_the_patches_that_it_did() {
+    let (repo, root) = (with_header(), crate::common::ROOT);
+    let model = format!("--transformer-only --model {root}/tests/fixtures/transformer-1.safetensors");
+    let found = patches(&repo, &format!("port.c:7 {model}"));
+    let confidences: Vec<_> = found.iter().map(|patch| patch["confidence"].as_f64().unwrap()).collect();
+    assert_eq!(confidences, [0.044, 0.036, 0.024, 0.017, 0.015]);
+}
+
 #[test]
 fn bad_places_are_refused() {
     let repo = Repo::plain();

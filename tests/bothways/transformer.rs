@@ -74,8 +74,11 @@ fn sampled_gradients_are_right_on_average() {
 #[test]
 fn the_search_gives_each_patch_the_probability_that_training_does() {
     let (Transformer { design, tensors }, excerpt) = (Transformer::built_in().unwrap(), excerpt(30, 200));
-    let patches = Writer::new(Transformer::built_in().unwrap(), None).unwrap().write(&excerpt, 12).unwrap();
-    assert_eq!(patches.len(), 12);
+    let patches = Writer::new(Transformer::built_in().unwrap(), None).unwrap().write(&excerpt, 12, 12).unwrap();
+    let end = excerpt.marks[0].end;
+    let is_addition = |splices: &[Splice]| matches!(splices, [Splice { at, .. }] if *at == (end..end));
+    assert!(patches.iter().filter(|patch| is_addition(&patch.0)).count() >= 12 && patches.len() <= 24);
+    assert!(patches.is_sorted_by(|a, b| a.1 >= b.1 && a.0 != b.0));
     for (splices, chance) in patches {
         let (loss, _) = differentiate(&design, &tensors, &[fix(&excerpt, splices)], Sieve::exact());
         assert!((loss + chance.ln()).abs() < 0.01, "{loss} {chance}");

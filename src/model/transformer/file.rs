@@ -11,7 +11,8 @@ use crate::files::checksum;
 use crate::model::file::{SIZE_LIMIT, header, versioned};
 use crate::model::tensors::Tensors;
 
-const FORMAT: u32 = 1;
+/// Format 1 lacks [`Shape::reads_extras`].
+const FORMAT: u32 = 2;
 const KEY: &str = "bothways-repair";
 /// Six bits are as good as eight, and compress better.
 const LEVELS: f32 = 31.0;
@@ -27,9 +28,10 @@ impl Transformer {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let design: Design = header(bytes, KEY, FORMAT)?.context("it is not a model that `train --fixes` wrote")?;
+        let header = header(bytes, KEY, FORMAT).or_else(|error| header(bytes, KEY, 1).map_err(|_| error));
+        let design: Design = header?.context("it is not a model that `train --fixes` wrote")?;
         checksum::verify_model(bytes)?;
-        let Shape { word, width, encoders, decoders } = design.shape;
+        let Shape { word, width, encoders, decoders, .. } = design.shape;
         let fits = [word, width, encoders, decoders].iter().all(|size| (1..=8192).contains(size));
         ensure!(fits && width.is_multiple_of(super::fused::HEAD) && !design.lexicon.is_empty(), "its shape is damaged");
         let (file, specs) = (SafeTensors::deserialize(bytes)?, design.shape.specs(design.embeddings.is_some()));

@@ -13,7 +13,7 @@ use super::vocabulary::{BUCKETS, CLASSES};
 use fused::HEAD;
 
 /// The most words that an input has: the code, its end, and other names.
-pub const POSITIONS: usize = 384;
+pub const POSITIONS: usize = 432;
 /// The most steps in a patch, its end included.
 pub const STEPS: usize = 48;
 /// How many rows the traits of a position, and those of a step, choose from.
@@ -63,11 +63,14 @@ pub struct Shape {
     pub width: usize,
     pub encoders: usize,
     pub decoders: usize,
+    /// Whether it reads an excerpt's extras, and is told how much a word is spelled like those that it would replace.
+    #[serde(default)]
+    pub reads_extras: bool,
 }
 
 impl Shape {
     pub fn with_width(width: usize) -> Self {
-        Self { word: 64, width, encoders: 2, decoders: 3 }
+        Self { word: 64, width, encoders: 2, decoders: 3, reads_extras: true }
     }
 
     pub fn specs(self, has_vectors: bool) -> Vec<Spec> {

@@ -84,6 +84,10 @@ pub fn read(report: &Path, top: &Path) -> Result<Vec<Warning>> {
     let read = || -> Result<_> {
         let bytes = crate::files::read_up_to(report, SIZE_LIMIT)?;
         let text = crate::config::decode(&bytes);
+        // A clean build prints nothing.
+        if text.trim().is_empty() {
+            return Ok(Vec::new());
+        }
         let mut all =
             sarif::read(&text).or_else(|error| Some(log::read(&text)).filter(|all| !all.is_empty()).ok_or(error))?;
         all.retain(|warning| !warning.is_notice() && crate::c::is_c_path(warning.path.as_os_str().as_encoded_bytes()));

@@ -121,6 +121,14 @@ fn only_credible_patches_are_shown_and_the_rest_are_counted() {
 }
 
 #[test]
+fn a_clean_builds_empty_report_has_no_warnings() {
+    let repo = Repo::plain();
+    repo.write("a.c", fixture(false));
+    repo.shell(&with_analyzers("gcc -Wall -fsyntax-only a.c 2>report")).exits(0);
+    assert_eq!(repo.run("repair --sarif report --apply").exits(0).out, "0 warnings read, 0 mended, 0 left.\n");
+}
+
+#[test]
 fn correct_programs_get_no_patch_from_a_false_warning() {
     let repo = Repo::plain();
     repo.shell(&format!("cp -r {ROOT}/tests/fixtures/cases/correct/* .")).exits(0);

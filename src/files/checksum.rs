@@ -39,7 +39,7 @@ pub fn verify(bytes: &[u8]) -> Result<bool> {
 
 /// The same for a model. One without a checksum is refused if it has the hole that a broken download leaves.
 pub fn verify_model(bytes: &[u8]) -> Result<()> {
-    let has_hole = || bytes.chunks_exact(ZERO_RUN).any(|chunk| chunk.iter().all(|&byte| byte == 0));
+    let has_hole = || bytes.as_chunks().0.contains(&[0; ZERO_RUN]);
     ensure!(verify(bytes)? || !has_hole(), "it is damaged: part of it is all zeros");
     Ok(())
 }

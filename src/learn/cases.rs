@@ -29,8 +29,8 @@ pub fn locate(repository: &Repository, bugs: Vec<Bug>) -> Result<Vec<Stored>> {
     let blobs = repository.blobs(&names)?;
     Ok(bugs
         .into_iter()
-        .zip(blobs.chunks_exact(2))
-        .map(|(bug, blobs)| Stored(bug, blobs[0].clone(), blobs[1].clone()))
+        .zip(blobs.as_chunks().0)
+        .map(|(bug, [before, after])| Stored(bug, before.clone(), after.clone()))
         .collect())
 }
 

@@ -149,7 +149,7 @@ impl<'a> Learner<'a> {
         vectorized(
             #[inline(always)]
             || {
-                for (i, output) in outputs.chunks_exact_mut(OUTPUTS).enumerate() {
+                for (i, output) in outputs.as_chunks_mut::<OUTPUTS>().0.iter_mut().enumerate() {
                     let (classes, gates) = output.split_at_mut(CLASSES);
                     classes.iter_mut().for_each(|value| *value = exp(value.max(-30.0)));
                     classes[usize::from(answers.classes[i])] -= 1.0;

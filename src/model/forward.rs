@@ -133,7 +133,7 @@ impl<'a> Pass<'a> {
                     hole.iter_mut().for_each(|value| *value = value.max(0.0));
                 }
                 multiply(&mut self.outputs, &holes, head, &self.weights[Part::Output]);
-                for (question, output) in batch.questions.iter().zip(self.outputs.chunks_exact_mut(OUTPUTS)) {
+                for (question, output) in batch.questions.iter().zip(self.outputs.as_chunks_mut::<OUTPUTS>().0) {
                     for &(class, gate) in &question.hints {
                         output[usize::from(class)] += output[CLASSES + usize::from(gate)];
                     }

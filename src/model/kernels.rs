@@ -17,7 +17,7 @@ pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
 pub fn pack(rows: usize, columns: usize, value: impl Fn(usize, usize) -> f32) -> Vec<f32> {
     let mut packed = vec![0.0; rows * columns];
     for (panel, values) in packed.chunks_exact_mut(rows * PANEL).enumerate() {
-        for (row, values) in values.chunks_exact_mut(PANEL).enumerate() {
+        for (row, values) in values.as_chunks_mut::<PANEL>().0.iter_mut().enumerate() {
             values.iter_mut().enumerate().for_each(|(i, slot)| *slot = value(row, panel * PANEL + i));
         }
     }

@@ -82,10 +82,10 @@ impl Excerpt {
         let mut scores = vec![0f32; source.spellings().len()];
         let mut pieces = FxHashSet::default();
         for mark in &self.marks {
-            for at in mark.start.saturating_sub(16)..self.words.len().min(mark.end + 8) {
-                let found = source.find(&self.words[at]).map(|symbol| source.occurrences(symbol));
+            for word in self.words.iter().take(mark.end + 8).skip(mark.start.saturating_sub(16)) {
+                let found = source.find(word).map(|symbol| source.occurrences(symbol));
                 let Some(all) = found.filter(|all| source.is_name(all[0] as usize)) else { continue };
-                pieces.extend(c::pieces(&self.words[at]));
+                pieces.extend(c::pieces(word));
                 let weight = if mark.contains(&at) { 4.0 } else { 2.0 } / all.len().min(12) as f32;
                 let first = all.partition_point(|&other| (other as usize) < centre).saturating_sub(6);
                 for other in all[first..].iter().take(12).map(|&other| other as usize).filter(is_hidden) {

@@ -24,7 +24,7 @@ impl Repairer<'_> {
         let guess = |warning: &Warning| {
             let flaw = Flaw { lines: vec![warning.place.line], cwe: warning.cwe };
             let best = self.repair(source, &flaw, tree, path).ok()?.into_iter().next()?;
-            Some((best.patch()?.clone(), best.message)).filter(|_| is_credible(best.confidence))
+            is_credible(best.confidence).then_some((best.patch()?.clone(), best.message))
         };
         let default = Policy::default();
         let patches =

@@ -161,7 +161,7 @@ fn separated(source: &Source, statement: &Statement) -> Option<(String, String)>
     if source.kind(start + 2) == Kind::Char {
         return matches!(source.word(start + 2), "' '" | "'\\t'" | "'\\n'" | "','").then_some((String::new(), whole));
     }
-    let own = parts(Some(source.word(start + 2)).filter(|_| source.kind(start + 2) == Kind::String)?);
+    let own = parts((source.kind(start + 2) == Kind::String).then(|| source.word(start + 2))?);
     let is_separator =
         |part: &&&str| !is_conversion(part) && !is_word(part) && matches!(**part, " " | "\\t" | "\\n" | ",");
     let (start_length, end_length) =

@@ -42,7 +42,7 @@ impl Rewrite {
             Self::Prepend(more) => format!("{more}{inside}"),
             Self::End(old, new) => format!("{}{new}", inside.strip_suffix(old)?),
         };
-        Some(quoted(&[&new])).filter(|_| !new.is_empty())
+        (!new.is_empty()).then(|| quoted(&[&new]))
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> Call<'a> {
         let token = source.tokens_in(site.at.range()).start;
         let token = token - usize::from(source.span(token).start > site.at.start as usize);
         let line = source.line_of_byte(site.at.start as usize);
-        let own = Some(token + 1).filter(|_| source.is_call(token));
+        let own = source.is_call(token).then_some(token + 1);
         let later = source.tokens_on(line..line + 1).filter(|&at| source.word(at) == "(");
         let opens = own.into_iter().chain(source.enclosing(token)).chain(later);
         let all: Vec<_> = opens.filter_map(|open| Self::at(site, open)).collect();

@@ -226,7 +226,7 @@ fn skip_use(site: &Site, hazard: &Hazard) -> Option<Proposal> {
         }
         StmtKind::If(test, then, None) if test.operands("||").len() == 1 && !cx.leaves(then) => {
             let first = test.operands("&&").into_iter().find(|own| own.span.contains(pointer.span))?;
-            Some((first.outer.before(), format!("{name} &&"))).filter(|_| first.changed().is_none())?
+            first.changed().is_none().then(|| (first.outer.before(), format!("{name} &&")))?
         }
         _ => return None,
     };

@@ -114,7 +114,7 @@ pub fn widen_address(site: &Site) -> Option<Proposal> {
     let cast = match site.has_header("stdint.h", &["intptr_t", "uintptr_t"]) {
         true if number.ty.is_unsigned() => "(uintptr_t)",
         true => "(intptr_t)",
-        false => Some("(size_t)").filter(|_| site.null() == "NULL")?,
+        false => (site.null() == "NULL").then_some("(size_t)")?,
     };
     Proposal::verbatim(site, vec![(number.outer.before(), cast.into())], "this widens the number first")
 }

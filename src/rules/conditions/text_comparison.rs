@@ -54,8 +54,7 @@ impl<'a> Match<'a> {
         let text = match rest {
             [] => text,
             [count] => count.constant.map_or(
-                Some(text)
-                    .filter(|_| count.call().is_some_and(|own| own.1.len() == 1 && own.1[0].string() == Some(text))),
+                count.call().is_some_and(|own| own.1.len() == 1 && own.1[0].string() == Some(text)).then_some(text),
                 |count| text.get(..text.len().min(count.try_into().ok()?)),
             )?,
             _ => return None,
@@ -119,7 +118,7 @@ fn shadowing<'a>(cx: &Context<'a>, statement: &'a Stmt) -> Option<Flaw> {
 fn by_address<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
     let (operator @ ("==" | "!="), left, right) = expr.binary()? else { return None };
     let is_literal = |own: &Expr| own.string().is_some() && own.is_written();
-    let other = if is_literal(right) { left } else { Some(right).filter(|_| is_literal(left))? };
+    let other = if is_literal(right) { left } else { is_literal(left).then_some(right)? };
     other.ty.target().filter(|target| target.is_char() && other.constant.is_none() && other.is_exact)?;
     let repair = cx.replace(expr.span, format!("strcmp({}, {}) {operator} 0", cx.code(left.span), cx.code(right.span)));
     Some(

@@ -133,10 +133,7 @@ fn always_null(cx: &Context) -> Vec<Flaw> {
         let StmtKind::Return(Some(result)) = &cx.function.body.statements().last()?.kind else { return None };
         let results: Vec<_> = cx.statements.iter().filter(|own| matches!(own.kind, StmtKind::Return(_))).collect();
         let is_null = |own: &&&Stmt| own.expressions().all(|own| own.constant == Some(0));
-        if results.len() < 2
-            || !results.iter().all(|own| is_null(&own))
-            || cx.function.has_conditionals
-            || cx.function.unknowns > 0
+        if results.len() < 2 || !results.iter().all(is_null) || cx.function.has_conditionals || cx.function.unknowns > 0
         {
             return None;
         }

@@ -40,7 +40,7 @@ fn outlived<'a>(cx: &Context<'a>, hazard: &Hazard<'a>) -> Option<Flaw> {
     let Hazard { harm: Harm::StoredLocal(index) | Harm::EndedLocal(index), subject, cause, .. } = *hazard else {
         return None;
     };
-    let variable = Some(&cx.function.variables[index]).filter(|_| subject.is_exact && cx.function.name != "main")?;
+    let variable = (subject.is_exact && cx.function.name != "main").then_some(&cx.function.variables[index])?;
     let message = match subject.changed() {
         Some(target) if cause.is_none() => {
             format!(

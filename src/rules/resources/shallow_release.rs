@@ -36,7 +36,7 @@ fn maker<'a>(cx: &Context<'a>, place: &'a Expr) -> Option<(&'a Expr, Option<usiz
         (Some((target, value)), _) if target.same(place) && value.constant != Some(0) => Some((value.uncast(), None)),
         (_, Some((_, given))) => {
             let index = given.iter().position(|own| own.uncast().unary("&").is_some_and(|own| own.same(place)))?;
-            Some((*expr, Some(index))).filter(|_| !cx.program.pairs.may_release(expr.call().map_or("", |own| own.0)))
+            (!cx.program.pairs.may_release(expr.call()?.0)).then_some((*expr, Some(index)))
         }
         _ => None,
     };

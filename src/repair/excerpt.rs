@@ -82,7 +82,7 @@ impl Excerpt {
         let mut scores = vec![0f32; source.spellings().len()];
         let mut pieces = FxHashSet::default();
         for mark in &self.marks {
-            for word in self.words.iter().take(mark.end + 8).skip(mark.start.saturating_sub(16)) {
+            for (at, word) in self.words.iter().enumerate().take(mark.end + 8).skip(mark.start.saturating_sub(16)) {
                 let found = source.find(word).map(|symbol| source.occurrences(symbol));
                 let Some(all) = found.filter(|all| source.is_name(all[0] as usize)) else { continue };
                 pieces.extend(c::pieces(word));

@@ -2,7 +2,11 @@
 
 use super::evidence::Facts;
 use super::usage::is_write;
+use crate::c::{Source, Tokens};
 use crate::rules::Kind;
+
+/// Longer code is not quoted in a reason.
+const QUOTE_LIMIT: usize = 60;
 
 pub fn explain(facts: &Facts) -> String {
     let (source, proposal) = (facts.text.source, facts.proposal);
@@ -66,53 +70,64 @@ pub fn explain(facts: &Facts) -> String {
         reasons.push(format!("`{old}` has no value yet"));
     }
     if reasons.is_empty() {
-        reasons.push(consequence(facts, &old).unwrap_or_else(|| {
-            if proposal.odds.gain() <= 0.0 {
-                return "it is one of the likelier slips here".into();
-            }
-            let odds = 10u32.pow((proposal.odds.gain() / std::f32::consts::LN_10).clamp(0.0, 6.0) as u32);
-            let size = if odds >= 10 { format!("over {odds} times as") } else { "more".into() };
-            format!("between these neighbours, other projects make that {size} likely")
-        }));
+        reasons.extend(other_uses(facts, &old).or_else(|| consequence(facts, &old)).or_else(|| branch(facts)));
     }
-    format!("{claim}: {}", reasons.join(", and "))
+    if reasons.is_empty() { claim } else { format!("{claim}: {}", reasons.join(", and ")) }
 }
 
-/// What the code does as it stands, for a reader to hold against what was meant.
-fn consequence(facts: &Facts, old: &str) -> Option<String> {
+/// Where else the two names stand, or the callee of two arguments.
+fn other_uses(facts: &Facts, old: &str) -> Option<String> {
     let (source, proposal) = (facts.text.source, facts.proposal);
     let (at, new) = (proposal.hole.start, &*proposal.new);
-    if let Some((old_usage, new_usage)) = facts.old_usage.as_ref().zip(facts.new_usage.as_ref()) {
-        let (line, uses) = (source.line(new_usage.last.or(new_usage.next)?), old_usage.before + old_usage.after);
-        let elsewhere = if uses == 0 {
-            "nowhere else".into()
-        } else {
-            format!("at line {}", source.line(old_usage.last.or(old_usage.next)?))
-        };
-        return (line != source.line(at))
-            .then(|| format!("this function has `{new}` at line {line}, and `{old}` {elsewhere}"));
+    let nearest = |token: usize, within: Tokens| {
+        let places = source.occurrences_in(source.symbol(token), within).iter().map(|&other| other as usize);
+        let others = places.filter(|&other| source.line(other) != source.line(at));
+        others.min_by_key(|other| other.abs_diff(at)).map(|other| source.line(other))
+    };
+    if proposal.kind == Kind::SwappedArguments {
+        let callee = source.parent(at) - 1;
+        return Some(format!("compare `{}` at line {}", source.word(callee), nearest(callee, source.tokens())?));
     }
-    let sides = source
-        .operands(at)
-        .filter(|_| proposal.kind == Kind::WrongOperator)
-        .map(|(left, right)| (source.text(left), source.text(right)));
-    let condition = source.enclosing(at).last().filter(|&open| source.word(open - 1) == "if");
-    let branch = condition.and_then(|open| Some((source.text(open + 1..source.mate(open)?), source.mate(open)? + 1)));
-    match ((old, new), sides) {
-        (("<=", "<") | (">=", ">"), Some((left, right))) => {
-            Some(format!("as it is, this also holds when `{left}` equals `{right}`"))
-        }
-        (("<", "<=") | (">", ">="), Some((left, right))) => {
-            Some(format!("as it is, this misses the case where `{left}` equals `{right}`"))
-        }
-        (("=", _), Some((left, _))) if new != "==" => Some(format!("as it is, this drops what `{left}` held")),
-        (("==" | "!=" | "<" | ">" | "!", _) | (_, "!"), _) => {
-            let (condition, body) = branch.filter(|(condition, _)| condition.len() <= 60)?;
-            Some(format!(
-                "as it is, line {} runs when `{condition}`",
-                source.line(body + usize::from(source.word(body) == "{"))
-            ))
-        }
+    let seen = proposal.seen.filter(|&seen| source.is_name(seen))?;
+    [("function", source.segment(at)), ("file", source.tokens())].into_iter().find_map(|(scope, within)| {
+        let line = nearest(seen, within.clone())?;
+        let elsewhere = nearest(at, within).map_or("on no other line".into(), |line| format!("at line {line}"));
+        Some(format!("this {scope} has `{new}` at line {line}, and `{old}` {elsewhere}"))
+    })
+}
+
+/// What an operator does as it stands, for a reader to hold against what was meant.
+fn consequence(facts: &Facts, old: &str) -> Option<String> {
+    let (source, proposal) = (facts.text.source, facts.proposal);
+    let (left, right) = source.operands(proposal.hole.start).filter(|_| proposal.kind == Kind::WrongOperator)?;
+    let (left, right) = (quoted(source, left)?, quoted(source, right)?);
+    let effect = match (old, &*proposal.new) {
+        ("<=", "<") | (">=", ">") => format!("this also holds when {left} equals {right}"),
+        ("<", "<=") | (">", ">=") => format!("this misses the case where {left} equals {right}"),
+        ("||", "&&") => format!("either {left} or {right} is enough"),
+        ("&&", "||") => format!("{left} and {right} must both hold"),
+        ("=", new) if new != "==" => format!("this drops what {left} held"),
+        ("+=" | "|=" | "&=", "=") => format!("the result depends on what {left} held"),
+        ("&=", _) => format!("this can only clear bits of {left}"),
+        ("|=", _) => format!("this can only set bits of {left}"),
+        _ => return None,
+    };
+    Some(format!("as it is, {effect}"))
+}
+
+/// What the condition that holds the proposal decides.
+fn branch(facts: &Facts) -> Option<String> {
+    let source = facts.text.source;
+    let open = source.enclosing(facts.proposal.hole.start).last()?;
+    let (close, keyword) = (source.mate(open)?, source.word(open - 1));
+    let (condition, body) = (quoted(source, open + 1..close)?, close + 1 + usize::from(source.word(close + 1) == "{"));
+    match keyword {
+        "if" => Some(format!("as it is, line {} runs when {condition}", source.line(body))),
+        "while" => Some(format!("as it is, the loop goes on while {condition}")),
         _ => None,
     }
+}
+
+fn quoted(source: &Source, tokens: Tokens) -> Option<String> {
+    Some(source.text(tokens)).filter(|text| text.len() <= QUOTE_LIMIT).map(|text| format!("`{text}`"))
 }

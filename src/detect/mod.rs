@@ -9,6 +9,7 @@ mod offers;
 mod policy;
 mod proposals;
 mod reason;
+mod second;
 mod silence;
 mod unit;
 mod usage;
@@ -25,6 +26,7 @@ pub use candidates::{Candidate, gather};
 pub use evidence::{Evidence, FEATURES};
 pub use offers::Offer;
 pub use policy::{Override, Policy, Setting};
+pub use second::score;
 pub use silence::{FINGERPRINT_LENGTH, fingerprinted, is_fingerprint};
 pub use unit::Unit;
 pub use validity::{can_replace, is_editable, is_removable, is_value};
@@ -79,14 +81,17 @@ impl<'a> Detector<'a> {
     fn in_project(&self, source: &Source, lines: &Lines, unit: &Unit) -> Vec<(usize, Finding)> {
         let runs: Vec<Tokens> = lines.new.iter().map(|run| source.tokens_on(run.clone())).collect();
         let text = Text::new(source, &self.model.vocabulary);
-        let rank = |all: Vec<Candidate>| all.into_iter().filter_map(|candidate| self.guess(&text, candidate)).collect();
+        let rank = |mut all: Vec<Candidate>| {
+            all.retain(|candidate| lines.contains(source.line(candidate.place().start)));
+            all.into_iter().filter_map(|candidate| self.guess(&text, unit, candidate)).collect()
+        };
         let (mut found, flaws) =
             rayon::join(|| gather(self.model, &text, &runs, rank), || self.flaws(&text, lines, unit));
         // A slip makes the right code beside it look wrong too.
         let flawed: BTreeSet<_> = flaws.iter().map(|own| source.line_of_byte(own.flaw.at.start as usize)).collect();
         let is_echo =
             |line: usize| flawed.range(line.saturating_sub(flaws::ECHO)..=line + flaws::ECHO).next().is_some();
-        found.retain(|(_, guess)| lines.contains(guess.line) && !is_echo(guess.line));
+        found.retain(|(_, guess)| !is_echo(guess.line));
         let mut found: Vec<_> = found
             .into_par_iter()
             .filter(|(_, guess)| guess.level == Level::Quiet || is_harmless(source, unit, guess))
@@ -111,8 +116,9 @@ impl<'a> Detector<'a> {
         Some((self.policy.overrule(kind.name(), level)?, confidence))
     }
 
-    fn guess(&self, text: &Text, candidate: Candidate) -> Option<(usize, Finding)> {
-        let (kind, score) = (candidate.proposal.kind, self.forest.score(candidate.evidence.values()));
+    fn guess(&self, text: &Text, unit: &Unit, candidate: Candidate) -> Option<(usize, Finding)> {
+        let (kind, score) =
+            (candidate.proposal.kind, score(self.model, &self.forest, text.source, unit.path, &candidate));
         let ((level, confidence), place) = (self.level(kind, score)?, candidate.place());
         let message = reason::explain(&evidence::Facts::gather(text, &candidate.proposal));
         let finding =

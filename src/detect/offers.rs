@@ -8,6 +8,9 @@ use crate::finding::Proposer;
 use crate::model::Text;
 use crate::patch::Patched;
 
+/// The trees' score that about one ordinary commit in a hundred reaches.
+const NOTABLE: f32 = -0.48;
+
 pub struct Offer {
     pub edit: Edit,
     pub proposer: Proposer,
@@ -26,7 +29,7 @@ impl Detector<'_> {
     pub fn offers(&self, source: &Source, line: &Tokens, unit: &Unit) -> Vec<Offer> {
         let text = Text::new(source, &self.model.vocabulary);
         let offer = |candidate: Candidate| {
-            let score = self.forest.score(candidate.evidence.values()) - self.model.ranker.thresholds.comment;
+            let score = self.forest.score(candidate.evidence.values()) - NOTABLE;
             let (kind, reason) =
                 (candidate.proposal.kind, reason::explain(&evidence::Facts::gather(&text, &candidate.proposal)));
             let weight = (0.5 * score + 3.0).exp();

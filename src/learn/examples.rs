@@ -1,7 +1,7 @@
 //! The detector's candidates on real fixes, planted slips and ordinary commits, labelled for the ranker.
 
 use anyhow::Result;
-use bstr::ByteSlice;
+use bstr::{BStr, ByteSlice};
 use rayon::prelude::*;
 
 use super::cases::{Case, locate};
@@ -11,7 +11,7 @@ use super::plant::plant;
 use super::projects::Project;
 use crate::c::{self, Source};
 use crate::check::changed_lines;
-use crate::detect::{Candidate, Evidence, gather};
+use crate::detect::{Candidate, gather};
 use crate::git::{Comparison, Id, Repository};
 use crate::model::{Model, Text, Window};
 
@@ -26,10 +26,13 @@ pub enum Origin {
 }
 
 /// The candidates of one bug's line or of one ordinary commit, each with whether it is the author's repair.
-pub struct Group {
+pub struct Group<T> {
     pub origin: Origin,
-    pub rows: Vec<(Evidence, bool)>,
+    pub rows: Vec<(T, bool)>,
 }
+
+/// What to keep of a candidate in the file at a path.
+pub type Describe<'a, T> = &'a (dyn Fn(&Source, &BStr, &Candidate) -> T + Sync);
 
 pub struct Sample<'a> {
     pub project: &'a Project,
@@ -41,7 +44,13 @@ pub struct Sample<'a> {
 impl Sample<'_> {
     /// For training, whole windows around an ordinary change count as correct code. For setting thresholds, its new
     /// lines count and nothing else, as in a check.
-    pub fn gather(self, model: &Model, for_training: bool, seed: u64) -> Result<Vec<Group>> {
+    pub fn gather<T: Send>(
+        self,
+        model: &Model,
+        for_training: bool,
+        seed: u64,
+        describe: Describe<T>,
+    ) -> Result<Vec<Group<T>>> {
         let repository = Repository::open(&self.project.path)?;
         let slips = locate(&repository, self.bugs.into_iter().filter(|bug| bug.kind != OMISSION).collect())?;
         // Mirrors lack their largest files, and a case without its file teaches nothing.
@@ -49,13 +58,17 @@ impl Sample<'_> {
             .par_iter()
             .filter_map(|slip| slip.load(&repository).ok())
             .filter(|case| !for_training || is_within_reach(case))
-            .map(|case| of_case(model, &case, Origin::Fix));
+            .map(|case| of_case(model, &case, Origin::Fix, describe));
         let mut groups: Vec<_> = fixes.collect();
         groups.par_extend(
-            plant(self.project, self.planted, seed)?.par_iter().map(|case| of_case(model, case, Origin::Planted)),
+            plant(self.project, self.planted, seed)?
+                .par_iter()
+                .map(|case| of_case(model, case, Origin::Planted, describe)),
         );
         groups.par_extend(
-            self.commits.par_iter().filter_map(|commit| of_commit(model, &repository, commit, for_training).ok()),
+            self.commits
+                .par_iter()
+                .filter_map(|commit| of_commit(model, &repository, commit, for_training, describe).ok()),
         );
         Ok(groups)
     }
@@ -69,17 +82,29 @@ fn is_within_reach(case: &Case) -> bool {
     })
 }
 
-fn of_case(model: &Model, case: &Case, origin: Origin) -> Group {
+fn of_case<T: Send>(model: &Model, case: &Case, origin: Origin, describe: Describe<T>) -> Group<T> {
     let source = Source::new(&case.buggy);
     let (text, line) = (Text::new(&source, &model.vocabulary), case.bug.line);
     let label = |candidates: Vec<Candidate>| {
         let own = candidates.into_iter().filter(|candidate| source.line(candidate.place().start) == line);
-        own.map(|candidate| (candidate.evidence, case.is_repaired_by(&candidate.proposal.edit))).collect()
+        own.map(|candidate| {
+            (
+                describe(&source, case.bug.path.as_str().into(), &candidate),
+                case.is_repaired_by(&candidate.proposal.edit),
+            )
+        })
+        .collect()
     };
     Group { origin, rows: gather(model, &text, &[source.tokens_on(line..line + 1)], label) }
 }
 
-fn of_commit(model: &Model, repository: &Repository, commit: &str, for_training: bool) -> Result<Group> {
+fn of_commit<T: Send>(
+    model: &Model,
+    repository: &Repository,
+    commit: &str,
+    for_training: bool,
+    describe: Describe<T>,
+) -> Result<Group<T>> {
     let mut files = repository.changes(&Comparison::of(commit))?;
     if for_training {
         files.retain(|file| is_own_code(&file.path));
@@ -102,7 +127,8 @@ fn of_commit(model: &Model, repository: &Repository, commit: &str, for_training:
         let label = |candidates: Vec<Candidate>| {
             let is_wanted =
                 |candidate: &Candidate| for_training || changed.lines.contains(source.line(candidate.place().start));
-            candidates.into_iter().filter(is_wanted).map(|candidate| (candidate.evidence, false)).collect()
+            let row = |candidate: Candidate| (describe(&source, changed.file.path.as_ref(), &candidate), false);
+            candidates.into_iter().filter(is_wanted).map(row).collect()
         };
         rows.extend(gather(model, &Text::new(&source, &model.vocabulary), &runs, label));
     }

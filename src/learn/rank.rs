@@ -1,16 +1,23 @@
 //! Training the ranker, and setting its thresholds on projects that it has not seen.
 
-use anyhow::{Result, ensure};
-use rayon::prelude::*;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
 
 use super::boost::{Example, boost};
 use super::examples::{Group, Origin};
 use super::logistic::{Labels, fit};
-use crate::detect::FEATURES;
+use super::projects::read_table;
+use crate::detect::{Evidence, FEATURES};
 use crate::model::{Forest, Thresholds};
 
 /// The share of the findings at the block threshold that are real defects, which only reading them can show.
 const BLOCK_PRECISION: f32 = 0.9;
+
+/// The confidence to comment from, where findings have been read.
+const COMMENT_CONFIDENCE: f32 = 0.6;
+/// The fewest true findings, and the fewest wrong ones, that confidence is fitted to.
+const LEAST_VERDICTS: usize = 10;
 
 /// What other examples weigh against a real fix. Heavy false alarms make the trees spend their splits at the top.
 const PLANTED_WEIGHT: f32 = 0.3;
@@ -22,7 +29,7 @@ pub struct Targets {
     pub blocked: f64,
 }
 
-pub fn train(training: &[Group], trees: usize, seed: u64) -> Result<Forest> {
+pub fn train(training: &[Group<Evidence>], trees: usize, seed: u64) -> Result<Forest> {
     let mut examples = Vec::new();
     for group in training {
         // Another candidate on a bug's line is neither right nor a false alarm.
@@ -46,26 +53,25 @@ pub fn train(training: &[Group], trees: usize, seed: u64) -> Result<Forest> {
 }
 
 /// The best score in each group of one origin, highest first.
-fn best_scores(forest: &Forest, groups: &[Group], origin: Origin) -> Vec<f32> {
-    let best =
-        |group: &Group| group.rows.iter().map(|(evidence, _)| forest.score(evidence.values())).fold(f32::MIN, f32::max);
-    let mut scores: Vec<_> = groups.par_iter().filter(|group| group.origin == origin).map(best).collect();
+fn best_scores(groups: &[Group<f32>], origin: Origin) -> Vec<f32> {
+    let best = |group: &Group<f32>| group.rows.iter().map(|row| row.0).fold(f32::MIN, f32::max);
+    let mut scores: Vec<_> = groups.iter().filter(|group| group.origin == origin).map(best).collect();
     scores.sort_by(|a, b| b.total_cmp(a));
     scores
 }
 
-pub fn calibrate(forest: &Forest, groups: &[Group], targets: &Targets) -> Result<Thresholds> {
-    let scores = best_scores(forest, groups, Origin::Ordinary);
+pub fn calibrate(groups: &[Group<f32>], targets: &Targets) -> Result<Thresholds> {
+    let scores = best_scores(groups, Origin::Ordinary);
     let threshold =
         |share: f64| scores.get((share * scores.len() as f64) as usize).map(|score| score.max(-20.0) + 1e-3);
     let (comment, block) = (threshold(targets.alarmed), threshold(targets.blocked));
     let (Some(comment), Some(block)) = (comment, block) else {
-        anyhow::bail!("the validation projects have too few ordinary commits")
+        bail!("the validation projects have too few ordinary commits")
     };
     let mut thresholds = Thresholds { comment, block: block.max(comment), slope: 1.0, intercept: 0.0 };
 
     let [fixes, planted, ordinary] =
-        [Origin::Fix, Origin::Planted, Origin::Ordinary].map(|origin| best_scores(forest, groups, origin));
+        [Origin::Fix, Origin::Planted, Origin::Ordinary].map(|origin| best_scores(groups, origin));
     for (name, scores) in [("real slips", &fixes), ("planted slips", &planted), ("ordinary commits", &ordinary)] {
         let share =
             |least: f32| 100.0 * scores.partition_point(|&score| score >= least) as f64 / scores.len().max(1) as f64;
@@ -85,8 +91,37 @@ pub fn calibrate(forest: &Forest, groups: &[Group], targets: &Targets) -> Result
     let column = scores.iter().map(|score| score - comment).enumerate().collect();
     let fall = fit(&[column], &Labels { is_positive, weights }, 0.01, 0.05).0[0].min(2.0);
     let span = (thresholds.block - comment).max(1.0);
-    let log_odds = |chance: f32| (chance / (1.0 - chance)).ln();
     thresholds.slope = (log_odds(BLOCK_PRECISION) - log_odds(BLOCK_PRECISION * (-fall * span).exp())) / span;
     thresholds.intercept = log_odds(BLOCK_PRECISION) - thresholds.slope * thresholds.block;
     Ok(thresholds)
+}
+
+fn log_odds(chance: f32) -> f32 {
+    (chance / (1.0 - chance)).ln()
+}
+
+/// Fits confidence to a table of findings that have been read, and puts the thresholds at fixed confidences.
+pub fn calibrate_by_verdicts(table: &Path) -> Result<Thresholds> {
+    let (mut scores, mut is_positive) = (Vec::new(), Vec::new());
+    for [score, verdict] in read_table(table, ["score", "verdict"])? {
+        let number = score.parse::<f32>().ok().filter(|number| number.is_finite());
+        scores.push(number.with_context(|| format!("{}: {score:?} is not a score", table.display()))?);
+        is_positive.push(match &*verdict.to_lowercase() {
+            "real" | "minor" => true,
+            "wrong" => false,
+            _ => bail!("{}: a verdict is real, minor or wrong, not {verdict:?}", table.display()),
+        });
+    }
+    let positives = is_positive.iter().filter(|&&is_true| is_true).count();
+    ensure!(
+        positives.min(scores.len() - positives) >= LEAST_VERDICTS,
+        "{} needs at least {LEAST_VERDICTS} true findings and {LEAST_VERDICTS} wrong ones",
+        table.display()
+    );
+    let labels = Labels { is_positive, weights: vec![1.0; scores.len()] };
+    let (slopes, intercept) = fit(&[scores.into_iter().enumerate().collect()], &labels, 0.01, 0.0);
+    let slope = slopes[0];
+    ensure!(slope > 0.0, "in {}, findings with higher scores are not more often true", table.display());
+    let [comment, block] = [COMMENT_CONFIDENCE, BLOCK_PRECISION].map(|chance| (log_odds(chance) - intercept) / slope);
+    Ok(Thresholds { comment, block, slope, intercept })
 }

@@ -134,15 +134,8 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// Whether a file is in one of its project's folders of tests, or is named like `ring_test.c`.
     pub fn is_test(&self, file: File) -> bool {
-        let path = self.path(file).to_str_lossy();
-        let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
-        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-        let is_inside = !path.starts_with('/') && !path.starts_with("../");
-        let words = ["test", "tests", "testing", "testsuite", "testsuites", "unittest", "unittests", "regress"];
-        is_inside && has_piece(folders, &words)
-            || pieces(stem).count() > 1 && has_piece(stem, &["test", "tests", "tst"])
+        is_test_path(self.path(file))
     }
 
     pub fn text(&self, file: File) -> &'a [u8] {
@@ -217,4 +210,14 @@ impl<'a> Project<'a> {
         all.sort_by_cached_key(|(file, _)| std::cmp::Reverse(tree::closeness(self.path(*file), self.path(from))));
         all.into_iter().map(|(file, _)| file).collect()
     }
+}
+
+/// Whether a file is in one of its project's folders of tests, or is named like `ring_test.c`.
+pub fn is_test_path(path: &BStr) -> bool {
+    let path = path.to_str_lossy();
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let is_inside = !path.starts_with('/') && !path.starts_with("../");
+    let words = ["test", "tests", "testing", "testsuite", "testsuites", "unittest", "unittests", "regress"];
+    is_inside && has_piece(folders, &words) || pieces(stem).count() > 1 && has_piece(stem, &["test", "tests", "tst"])
 }

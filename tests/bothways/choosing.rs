@@ -24,7 +24,7 @@ fn options_choose_for_check_and_for_fix() {
     assert_eq!(field(&repo, &format!("--select {ASSIGNMENT},leak"), "kind"), [ASSIGNMENT]);
     repo.write(".bothways.yml", "");
     assert_eq!(field(&repo, &format!("--ignore {ASSIGNMENT}"), "kind"), [BITWISE]);
-    assert_eq!([0, 1].map(|least| repo.lines(&format!("--min-confidence {least}")).len()), [2, 0]);
+    assert_eq!([0.5, 1.0].map(|least| repo.lines(&format!("--min-confidence {least}")).len()), [2, 0]);
     assert!(repo.run("check --select logical-for-bitwize").exits(2).err.contains("did you mean `logical-for-bitwise`"));
     assert!(repo.run("fix --min-confidence 90").exits(2).err.contains("from 0 to 1"));
     assert!(repo.run(&format!("check --select {BITWISE}")).out.contains(&format!("`bothways fix --select {BITWISE}`")));

@@ -8,6 +8,7 @@ mod common;
 mod core;
 mod fix;
 mod grade;
+mod guesses;
 mod hook;
 mod learning;
 mod lexer;

@@ -4,6 +4,9 @@ use crate::detect::Policy;
 use crate::explain;
 use crate::finding::{Finding, Report};
 
+/// The most that a confidence gains by being rounded in JSON.
+const ROUNDING: f32 = 0.0005;
+
 #[derive(Default, clap::Args)]
 pub struct Filter {
     /// Only these kinds or rules, even those that the config turns off
@@ -12,7 +15,7 @@ pub struct Filter {
     /// Not these kinds or rules
     #[arg(long, value_name = "KIND|RULE", value_delimiter = ',', value_parser = name)]
     ignore: Vec<String>,
-    /// Only findings with at least this confidence, from 0 to 1
+    /// The findings with at least this confidence, from 0 to 1, even those too weak for a comment
     #[arg(long, value_name = "NUMBER", value_parser = confidence)]
     min_confidence: Option<f32>,
 }
@@ -28,6 +31,7 @@ fn confidence(text: &str) -> Result<f32, &'static str> {
 impl Filter {
     pub fn turn_on(&self, policy: &mut Policy) {
         policy.selected = self.select.iter().flat_map(|name| explain::kinds_of(name)).map(Into::into).collect();
+        policy.comment = self.min_confidence.map(|least| least - ROUNDING).or(policy.comment);
     }
 
     pub fn apply(&self, report: &mut Report) {
@@ -41,8 +45,7 @@ impl Filter {
         let is_among = |names: &[String]| names.iter().any(|name| name == finding.kind || name == finding.rule);
         (self.select.is_empty() || is_among(&self.select))
             && !is_among(&self.ignore)
-            // As it is rounded in JSON.
-            && self.min_confidence.is_none_or(|least| (finding.confidence * 1000.0).round() / 1000.0 >= least)
+            && self.min_confidence.is_none_or(|least| finding.confidence >= least - ROUNDING)
     }
 
     /// The same choice, for another command.

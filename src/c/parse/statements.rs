@@ -79,6 +79,8 @@ impl Parser<'_> {
             "default" => self.expect(":").map(|()| StmtKind::Default),
             "break" => self.ended(StmtKind::Break),
             "continue" => self.ended(StmtKind::Continue),
+            // Microsoft's jump to the end of a `__try`, which is a place that we do not know.
+            "__leave" => self.ended(StmtKind::Goto("__leave")),
             "goto" if self.is_name(self.at) => {
                 let label = self.advance().text;
                 self.ended(StmtKind::Goto(label))

@@ -74,7 +74,7 @@ fn missing_member<'a>(cx: &Context<'a>, expr: &'a Expr) -> Option<Flaw> {
     let at = Span { start: expr.span.end.saturating_sub(name.len() as u32), end: expr.span.end };
     let message = format!("`{}` has no member `{name}`", owner.spelling().unwrap_or("its struct".into()));
     let repair = near.filter(|_| cx.text[at.range()] == *name.as_bytes()).and_then(|own| cx.replace(at, own.name));
-    Some(Flaw::new(expr.span, LIKELY, message).guess(repair).open(expr.span))
+    Some(Flaw::new(expr.span, LIKELY, message).guess(repair))
 }
 
 /// `port.speed` of a pointer, `count[i]` of a number

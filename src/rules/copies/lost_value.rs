@@ -33,6 +33,21 @@ int run(void) { int rc; rc = step(1); «¦if (rc) return rc; »rc = step(2); ret
 struct job *add(void) { struct job *job = calloc(1, sizeof(*job)); if (!job) return NULL; job->next = all; all = job; return «NULL¦job»; }",
     ],
     correct: &[
+        "int start(void), finish(void);
+int f(void)
+{
+    int status;
+    __try {
+        if (!start()) {
+            status = -1;
+            __leave;
+        }
+        status = finish();
+    } __except (1) {
+        status = -2;
+    }
+    return status;
+}",
         "int step(int);
 int run(int n) { int rc = 0; while (n--) { if (rc) return rc; rc = step(n); } return 0; }",
 "int step(int);

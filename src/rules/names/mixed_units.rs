@@ -17,7 +17,11 @@ void wait_for(unsigned seconds)
         "struct time { long tv_sec, tv_nsec; };
 void set(struct time *time, long usec) { time->tv_nsec = usec«¦ * 1000»; }",
     ],
-    correct: &["long scale(long seconds) { long timeout_ms = seconds; timeout_ms *= 1000; return timeout_ms; }"],
+    correct: &[
+        "long scale(long seconds) { long timeout_ms = seconds; timeout_ms *= 1000; return timeout_ms; }",
+        "int bytes_first_set(const char *bytes);
+int f(const char *mask) { int prefix_bits = bytes_first_set(mask); return prefix_bits; }",
+    ],
     checks: &[Check::Expression(combined), Check::Expression(passed)],
 };
 
@@ -44,7 +48,10 @@ fn unit(name: Option<Name>, ty: &Type) -> Option<Unit> {
 }
 
 fn unit_of(cx: &Context, expr: &Expr) -> Option<Unit> {
-    let name = expr.call().map(|own| own.0).or_else(|| cx.last_name(expr).filter(|_| expr.is_place()));
+    // The earlier words of a function's name may tell what it takes.
+    let ends_with_unit = |name: &Name| unit(crate::c::pieces(name).last(), &expr.ty).is_some();
+    let name = expr.call().map(|own| own.0).filter(ends_with_unit);
+    let name = name.or_else(|| cx.last_name(expr).filter(|_| expr.is_place()));
     let found = unit(name, &expr.ty).filter(|_| expr.is_written())?;
     let scales = |own: &&Expr| match &own.kind {
         ExprKind::Assign("*=" | "/=" | "<<=" | ">>=", target, _) => target.same(expr),

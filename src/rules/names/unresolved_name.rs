@@ -28,6 +28,7 @@ int first(struct task *job) { return job->id; }
 int second(struct task *next) { return «job¦next»->id + 1; }",
     ],
     correct: &[
+        "int f(struct list *entry) { each_link(struct list *, entryp, entry) { if (*entryp) return 1; } return 0; }",
         "int stop(int pid) { return setpgid(pid, 0) + pthread_getspecific(pid) + (pid & S_IFREG); }",
         "int f(int opts) { return opterr + opts; }",
         "int f(void) {
@@ -158,6 +159,10 @@ fn unresolved(cx: &Context, uses: &[(Name, &Expr)]) -> Option<Flaw> {
         matches!(cx.user(own.1).map(|user| &user.kind), Some(ExprKind::Call(callee, _))
             if callee.id != own.1.id && matches!(callee.kind, ExprKind::Global(_, None)))
     };
+    // It may also declare a variable, as a loop does.
+    if is_variable && is_argument(&uses[0]) {
+        return None;
+    }
     let is_value = !uses.iter().all(is_argument);
     let meant = intended(cx, name, first, is_variable).filter(|_| is_alone && (is_value || name.len() >= 9));
     // Another library's variables have long names, and a function is never set or indexed.

@@ -71,6 +71,20 @@ void note(const char *text) { char *line = strdup(text); later(line); }",
         return -1;
     return 0;
 }"#,
+        "struct cursor { char *at; };
+static int cursor_open(struct cursor *cursor, char *room) { cursor->at = room; return room ? 0 : -1; }
+static void cursor_close(struct cursor *cursor) { *cursor->at = 0; }
+int ready(void);
+int f(char *room)
+{
+    struct cursor cursor;
+    if (cursor_open(&cursor, room) < 0)
+        return -1;
+    if (!ready())
+        return -1;
+    cursor_close(&cursor);
+    return 0;
+}",
         "void f(struct list *list) { char *text = malloc(9); list_append(list, text); }",
         "int f(int wide) { char *p = NULL; if (wide) p = malloc(9); work(); if (wide) free(p); return 0; }",
     ],
@@ -111,7 +125,7 @@ fn is_evident_release(cx: &Context, call: &Expr, loss: &Loss) -> bool {
     let (Some((name, given)), Some(summary)) = (call.call(), cx.summary(call)) else { return false };
     let index = given.iter().position(|own| loss.holder.is_some_and(|holder| is_given(own, holder)));
     let shows_it = |own: &Parameter| own.may_release || own.releases_members && loss.resource.form != Form::Assigned;
-    Pairs::is_final(name)
+    Pairs::is_final(name) && loss.resource.form == Form::Assigned
         || summary.source != Source::Body
         || index.is_none_or(|index| shows_it(summary.parameter(index)))
 }
@@ -258,7 +272,11 @@ fn check<'a>(cx: &Context<'a>, loss: &Loss<'a>) -> Option<Flaw> {
         || resource.family == "close" && cx.fills_standard_stream(acquired);
     // Where no path releases it or hands it on, it does not matter which paths are possible.
     let is_mixed = loss.is_mixed && (shares_exit || own_exit.is_none()) && (release.is_some() || is_kept || !is_known);
-    if is_above || is_filler || is_mixed || !is_known && is_weak_guess(cx, loss, acquired) {
+    // A cursor on the stack may be opened and closed, and own nothing.
+    let owns_nothing = !is_known
+        && resource.form != Form::Assigned
+        && last_guessed_release(cx, loss).is_some_and(|call| !is_evident_release(cx, call, loss));
+    if is_above || is_filler || owns_nothing || is_mixed || !is_known && is_weak_guess(cx, loss, acquired) {
         return None;
     }
     let name = holder.map_or(format!("the result of {}", cx.callee(acquired)), |own| cx.quote(own));
@@ -337,6 +355,16 @@ fn describe(cx: &Context, loss: &Loss, name: &str, shares_exit: bool) -> Option<
         Parting::Owner(call) => {
             (call.span, Some(cx.statement_of(call).span), format!("this releases the struct, but not {name}"))
         }
+    })
+}
+
+/// The last call that gets what is lost, and is named like a release.
+fn last_guessed_release<'a>(cx: &Context<'a>, loss: &Loss<'a>) -> Option<&'a Expr> {
+    let holder = loss.holder?;
+    cx.involving(holder).into_iter().rfind(|call| {
+        call.call().is_some_and(|(name, given)| {
+            cx.program.pairs.may_release(name) && given.iter().any(|own| is_given(own, holder))
+        })
     })
 }
 

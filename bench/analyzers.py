@@ -102,12 +102,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clones", type=Path, required=True, help="the folder that holds each project as OWNER/NAME")
     parser.add_argument("--results", type=Path, required=True, help="where to keep checkouts and reports")
-    parser.add_argument("--role", default="test", help="which projects of model/corpus.tsv")
+    parser.add_argument("--role", default="ten", help="which projects of bench/cases/projects.tsv")
     parser.add_argument("--files", type=int, default=40, help="how many of each project's files to analyze")
     parser.add_argument("--skip", type=int, default=0, help="how many to pass over first, for another sample")
     parser.add_argument("--only", default="", help="part of the names of the projects to use")
     options = parser.parse_args()
-    with (ROOT / "model/corpus.tsv").open() as corpus, LABELS.open() as table:
+    with (ROOT / "bench/cases/projects.tsv").open() as corpus, LABELS.open() as table:
         projects, labels = (list(csv.DictReader(file, delimiter="\t")) for file in (corpus, table))
     cases, files = [], slice(options.skip, options.skip + options.files)
     for project in projects:

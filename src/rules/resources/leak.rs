@@ -126,7 +126,7 @@ fn is_evident_release(cx: &Context, call: &Expr, loss: &Loss) -> bool {
     let index = given.iter().position(|own| loss.holder.is_some_and(|holder| is_given(own, holder)));
     let shows_it = |own: &Parameter| own.may_release || own.releases_members && loss.resource.form != Form::Assigned;
     Pairs::is_final(name) && loss.resource.form == Form::Assigned
-        || summary.source != Source::Body
+        || summary.source != Source::Body && given.len() <= 2
         || index.is_none_or(|index| shows_it(summary.parameter(index)))
 }
 
